@@ -1,21 +1,25 @@
 """Checks and hints for 01_single_tool."""
 
 import json
+from itertools import product
 from typing import Any
 
 from labkit.checking import Case, Lesson, attempt, expect, require
 from labkit.checking.helpers import (
     CITIES,
+    expect_settings,
     from_json,
     refusal,
     require_descriptions,
     results_sent,
     scripted,
+    split_texts,
     text_of,
     tool_use,
     verdicts,
 )
 from labkit.messages import Json
+from labkit.models import CLAUDE
 
 lesson = Lesson("01_single_tool", imports=["anthropic", "openai", "jsonschema"])
 
@@ -46,6 +50,9 @@ def is_accepted(case: Case) -> None:
     """Anthropic's API accepts it, as a tool named `check_stock` that takes a `sku`.
 
     One bad definition makes the API refuse the whole request.
+
+    Hint: The dict has three keys: `name`, `description` and `input_schema`. The schema has `"type":
+    "object"` and `properties`.
     """
     try_arguments(case, "accepts", {"sku": case.word("SKU-"), "warehouse": "north"})
     definition = case.observe("your definition", samples=[])["definition"]
@@ -58,8 +65,12 @@ def needs_a_sku(case: Case) -> None:
     """`sku` is a string, and must be given.
 
     A model may leave out whatever the schema does not require.
+
+    Hint: `"required": ["sku"]` stands beside `properties`. The type of `sku` is `"string"`.
     """
-    try_arguments(case, "refuses", {"warehouse": "north"}, {"sku": case.randint(1, 99)})
+    try_arguments(
+        case, "refuses", {"warehouse": "north"}, {"sku": case.randint(1, 99)}, {"sku": None}
+    )
 
 
 @stock_tool.check
@@ -67,10 +78,15 @@ def limits_the_warehouse(case: Case) -> None:
     """`warehouse` is north or south, or left out.
 
     Without a list of values, a model has to guess how yours are spelled.
+
+    Hint: List the two values under `"enum"`, and keep `warehouse` out of `required`.
     """
     sku = {"sku": case.word("SKU-")}
-    try_arguments(case, "accepts", sku, sku | {"warehouse": "south"})
-    try_arguments(case, "refuses", *(sku | {"warehouse": w} for w in ("east", "west", case.word())))
+    try_arguments(case, "accepts", sku | {"warehouse": "south"})
+    others = ("east", "west", "North", "north-east", "", None, case.word())
+    try_arguments(case, "refuses", *(sku | {"warehouse": other} for other in others))
+    case.because("If it is required, the model must ask for a warehouse, or make one up.")
+    try_arguments(case, "accepts", sku)
 
 
 @stock_tool.check
@@ -78,6 +94,8 @@ def describes_everything(case: Case) -> None:
     """The tool and its parameters are described.
 
     Descriptions are how a model decides when to call a tool, and with what.
+
+    Hint: Each property can have its own `"description"`, beside its `"type"`.
     """
     definition = case.observe("your definition", samples=[])["definition"]
     names = ["sku", "warehouse"]
@@ -88,7 +106,7 @@ def describes_everything(case: Case) -> None:
     hints=[
         "There are two dicts, one inside the other: a message, whose `content` is a list of blocks.",
         "The block has `type`, `tool_use_id` and `content`. The id is `call.id`.",
-        "`json.dumps` would put quotes round a string, so test `isinstance(value, str)` first.",
+        "`json.dumps` would put quotes around a string, so test `isinstance(value, str)` first.",
     ],
     takeaway="The id is the only thing that ties a result to its call.",
 )
@@ -106,6 +124,8 @@ def answers_the_call(case: Case) -> None:
     """It is a user message with one `tool_result` block, which quotes the call's id.
 
     The API refuses a history in which a call has no such result.
+
+    Hint: Return `{"role": "user", "content": [block]}`. The block's `tool_use_id` is `call.id`.
     """
     call_id = case.word("toolu_")
     message = case.observe(f"a call with the id {call_id}", call_id=call_id, value="Done.")
@@ -121,9 +141,11 @@ def leaves_text_alone(case: Case) -> None:
     """A string is sent as it is.
 
     Encoding text as JSON only adds quotes and escapes for the model to read through.
+
+    Hint: `json.dumps` puts quotation marks around a string. Test `isinstance(value, str)` first.
     """
-    text = f'The "big" parcel is in {case.choice(CITIES)}.'
-    expect(text_of(content_for(case, text)), text, "the block's content")
+    for text in (f'The "big" parcel is in {case.choice(CITIES)}.', " Two\nlines ", '{"a":1}', ""):
+        expect(text_of(content_for(case, text)), text, "the block's content")
 
 
 @result_message.check
@@ -131,9 +153,12 @@ def sends_json(case: Case) -> None:
     """Any other value is sent as JSON text.
 
     The API refuses a dict or a number as content, and Python's `str` does not write JSON.
+
+    Hint: Use `json.dumps` for everything that is not a string. `if value:` is false for `0`, `None`
+    and `[]`.
     """
     order = {"id": case.randint(1000, 9999), "city": case.choice(CITIES), "paid": True}
-    for value in (order, [case.word(), case.word()], 0, None, []):
+    for value in (order, [case.word(), case.word()], 0, 2.5, True, False, None, [], {}):
         expect(from_json(content_for(case, value)), value, "the content, read back as JSON")
 
 
@@ -168,7 +193,7 @@ def try_forecast(case: Case) -> tuple[Json, Json]:
     inputs: Json = {
         "call_id": case.word("call_"),
         "arguments": {"days": case.randint(2, 9), "hourly": True, "city": case.choice(CITIES)},
-        "value": {"celsius": case.randint(-9, 30), "windy": False},
+        "value": {"celsius": case.randint(-9, 30), "windy": False, "warning": None},
     }
     given = "call {call_id} to forecast(city, days, hourly), with the arguments {arguments}"
     return inputs, case.observe(given.format(**inputs), **inputs)
@@ -179,6 +204,8 @@ def runs_the_function(case: Case) -> None:
     """The function runs once, with the arguments matched by name.
 
     The keys of a JSON object come in whatever order the model wrote them.
+
+    Hint: `json.loads(item.arguments)` gives a dict, and `**` passes it by name.
     """
     inputs, seen = try_forecast(case)
     expect(seen["runs"], [inputs["arguments"]], "the calls that the function received")
@@ -189,6 +216,8 @@ def quotes_the_call_id(case: Case) -> None:
     """It returns a `function_call_output` that quotes the `call_id`.
 
     The item's own `id` looks similar, but the API finds no call by it.
+
+    Hint: The item has two ids. The one that you need is `item.call_id`.
     """
     inputs, seen = try_forecast(case)
     got = {key: seen["item"].get(key) for key in ("type", "call_id")}
@@ -200,6 +229,8 @@ def outputs_json(case: Case) -> None:
     """The `output` is the function's result, as JSON text.
 
     The API takes only text there, and only `json.dumps` writes JSON.
+
+    Hint: `str(value)` writes Python, with single quotes and `False`. Use `json.dumps`.
     """
     inputs, seen = try_forecast(case)
     expect(from_json(seen["item"].get("output")), inputs["value"], "the output, read back as JSON")
@@ -239,10 +270,16 @@ def gives_the_price(case: Case) -> None:
     """It is a tool, and gives the right price.
 
     The model repeats whatever a tool returns, right or wrong.
+
+    Hint: Put `@tool` above the function. Work out `4 + 2 * weight_kg` first, then double all of it
+    for express.
     """
     require_a_tool(case)
-    for speed, factor in (("standard", 1), ("express", 2)):
-        parcel: Json = {"weight_kg": case.randint(1, 40) + 0.5, "speed": speed}
+    weights = (case.randint(1, 40) + 0.5, case.randint(1, 40) + 0.123456789, 0.001)
+    for weight, (speed, factor) in product(weights, (("standard", 1), ("express", 2))):
+        if weight != weights[0]:
+            case.because("The exercise says not to round. Round only when you show a price.")
+        parcel: Json = {"weight_kg": weight, "speed": speed}
         seen = case.observe(f"the arguments {parcel}", samples=[], price_of=parcel)
         expect(seen["price"], (4 + 2 * parcel["weight_kg"]) * factor)
 
@@ -252,6 +289,8 @@ def types_its_parameters(case: Case) -> None:
     """The schema takes a decimal weight, and only the two speeds.
 
     Type hints are all that `@tool` has to build the schema from.
+
+    Hint: Use `float` for the weight, and `Literal[...]` with the two speeds.
     """
     require_a_tool(case)
     try_arguments(
@@ -266,6 +305,8 @@ def defaults_to_standard(case: Case) -> None:
     """`speed` may be left out, and is then standard.
 
     A required parameter makes the model ask, or guess, when the customer did not say.
+
+    Hint: A parameter with a default, `speed=...`, is optional in the schema too.
     """
     require_a_tool(case)
     parcel = {"weight_kg": case.randint(1, 40)}
@@ -279,6 +320,8 @@ def documents_its_parameters(case: Case) -> None:
     """The tool and its parameters are described.
 
     The docstring is the only place where the model can learn the units.
+
+    Hint: Under `Args:` in the docstring, give each parameter an indented line, `name: description`.
     """
     seen = require_a_tool(case)
     require_descriptions(seen["description"], seen["schema"], ["weight_kg", "speed"])
@@ -303,16 +346,7 @@ def round_trip(answer: Any, question: str, turns: list[Json], value: Json) -> Js
         return value
 
     client = anthropic_client(mock)
-    create = client.messages.create
-
-    def in_two_blocks(**request: Any) -> Any:  # As real replies are, when they cite a source.
-        reply = create(**request)
-        if reply.stop_reason == "end_turn" and " | " in (last := reply.content[-1]).text:
-            halves = last.text.split("| ")
-            reply.content[-1:] = [last.model_copy(update={"text": half}) for half in halves]
-        return reply
-
-    client.messages.create = in_two_blocks  # type: ignore[method-assign]
+    split_texts(client)
     schema = {"type": "object", "properties": {"city": {"type": "string"}}, "required": ["city"]}
     definition = {"name": "get_weather", "description": "Get the weather.", "input_schema": schema}
     return {
@@ -325,7 +359,10 @@ def round_trip(answer: Any, question: str, turns: list[Json], value: Json) -> Js
 
 def try_a_call(case: Case, given: str, first: Json, last: Json) -> tuple[Json, Json]:
     city = case.choice(CITIES)
-    inputs: Json = {"question": f"Weather in {city}?", "value": {"celsius": case.randint(-9, 30)}}
+    inputs: Json = {
+        "question": f"Weather in {city}?",
+        "value": {"celsius": case.randint(-9, 30), "windy": True},
+    }
     turns = [first | {"calls": [["get_weather", {"city": city}]]}, last]
     seen = case.observe(given, turns=turns, **inputs)
     expect(seen["runs"], [city], "the cities that the function was called with")
@@ -337,6 +374,9 @@ def completes_the_trip(case: Case) -> None:
     """The tool runs, its result goes back, and the answer is returned.
 
     The model knows only what your second request tells it.
+
+    Hint: After the call, append the model's turn and then your result to `messages`, and send that
+    list.
     """
     text = f"Forecast {case.word()}: mild."
     inputs, seen = try_a_call(case, "a model that calls the tool, then answers", {}, {"text": text})
@@ -350,6 +390,8 @@ def resends_everything(case: Case) -> None:
     """Both requests hold the question and offer the tool.
 
     The API remembers nothing from one request to the next.
+
+    Hint: Write one small function that sends a request, and use it both times.
     """
     inputs, seen = try_a_call(case, "a model that calls the tool", {}, {"text": "Mild."})
     for number, request in enumerate(seen["requests"], start=1):
@@ -357,6 +399,8 @@ def resends_everything(case: Case) -> None:
         expect(first, inputs["question"], f"the first message of request {number}")
         offered = [tool["name"] for tool in request.get("tools", [])]
         expect(offered, ["get_weather"], f"the tools in request {number}")
+    for request in seen["requests"]:
+        expect_settings(case, request, CLAUDE, 1000)
 
 
 @round_trip.check
@@ -364,10 +408,13 @@ def allows_a_direct_answer(case: Case) -> None:
     """A reply without a call is returned at once.
 
     A tool is an offer, and the model need not take it.
+
+    Hint: Look at `reply.stop_reason` before you look for a call.
     """
     text = f"Hello, {case.word('guest ')}!"
     given = "a model that answers without the tool"
-    seen = case.observe(given, question="Hello", turns=[{"text": text}], value={})
+    turn = {"thinking": "A greeting.", "text": text.replace(", ", ", | ")}
+    seen = case.observe(f"{given}, in two text blocks", question="Hello", turns=[turn], value={})
     got = {"returned": seen["answer"], "requests": len(seen["requests"]), "runs": len(seen["runs"])}
     expect(got, {"returned": text, "requests": 1, "runs": 0})
 
@@ -377,6 +424,9 @@ def reads_blocks_by_type(case: Case) -> None:
     """Thinking and text before the call go back, and all the final text is returned.
 
     Real replies hold several blocks, and the one that you want is often not the first.
+
+    Hint: Append `reply.content` as it is. Choose blocks by `block.type`, and join the texts with
+    `""`.
     """
     word = case.word()
     first = {"thinking": "I need the forecast.", "text": "Let me look."}
@@ -418,10 +468,15 @@ def does_arithmetic(case: Case) -> None:
     """It adds, subtracts, multiplies and divides, with brackets.
 
     A calculator that refuses honest sums is safe and useless.
+
+    Hint: For an `ast.BinOp`, work out `left` and `right` with the same function, then apply `op`.
+    Do not round.
     """
     a, b, c = (case.randint(2, 99) for _ in range(3))
     sums = {f"{a} + {b} * {c}": a + b * c, f"({a} - {b}.5) / {c}": (a - b - 0.5) / c, f"{a}": a}
-    expect_values(case, sums)
+    expect_values(case, sums | {f"{a} - {b} - {c}": a - b - c, f"0 / {a}": 0})
+    case.because("The value must be Python's own. If you round it, a small one becomes 0.")
+    expect_values(case, {f"{a} / 3e14": a / 3e14, "1 / 3": 1 / 3})
 
 
 @calculate.check
@@ -429,10 +484,14 @@ def does_powers_and_signs(case: Case) -> None:
     """It handles `**` and a minus sign in front.
 
     They are honest sums too, right up to the limits.
+
+    Hint: `-2` is an `ast.UnaryOp`. The limits themselves, 100 and `1e15`, are allowed.
     """
     a, b = case.randint(2, 9), case.randint(2, 5)
     expect_values(case, {f"{a} ** {b}": a**b, f"-{a} * -({b} + 1)": a * (b + 1), "2 ** -2": 0.25})
-    expect_values(case, {"1 ** 100": 1, "10 ** 15": 1e15})
+    expect_values(case, {"1 ** 100": 1, "1 ** -100": 1, "10 ** 15": 1e15, "-1e15": -1e15})
+    expect_values(case, {"-2 ** 2": -4, "2 ** 3 ** 2": 512, "9 ** 0.5": 3, "(-2) ** 3": -8})
+    expect_values(case, {f"--{a}": a, "200 * 300": 60000, "200 ** 2": 40000})
 
 
 @calculate.check
@@ -440,10 +499,14 @@ def refuses_code(case: Case) -> None:
     """Anything but arithmetic is refused.
 
     The expression comes from the model, and so from anyone who can talk to it.
+
+    Hint: Name the kinds of node that you accept, and raise for all others. `isinstance(True, int)`
+    is true, so use `type`.
     """
     word = case.word()
     expect_refusals(case, f"len('{word}')", word, "(1).real", "'ab' * 3", "[1, 2][0]")
-    expect_refusals(case, "True + 1", "...", "1 << 4", "~5")
+    expect_refusals(case, "True + 1", "...", "1 << 4", "~5", "7 % 2", "7 // 2", "1 < 2")
+    expect_refusals(case, "True", "None", "'5'", "not 0", "1 and 2", "1, 2", "2j", "1; 2")
 
 
 @calculate.check
@@ -451,9 +514,13 @@ def refuses_broken_sums(case: Case) -> None:
     """A sum that has no answer raises `ValueError`.
 
     The caller can then catch one kind of exception, and tell the model what went wrong.
+
+    Hint: Catch `SyntaxError` and `ZeroDivisionError`. A power can also give a `complex` number,
+    with no error.
     """
     a = case.randint(2, 99)
-    expect_refusals(case, f"{a} +", "", f"{a} / (3 - 3)", f"(-{a}) ** 0.5")
+    expect_refusals(case, f"{a} +", "", f"{a} / (3 - 3)", f"(-{a}) ** 0.5", "0 ** -1")
+    expect_refusals(case, "1.5 / 0", "((-1) ** 0.5) * 0")
 
 
 @calculate.check
@@ -461,7 +528,11 @@ def refuses_huge_numbers(case: Case) -> None:
     """Large exponents and large values are refused, even on the way.
 
     Seven characters, 9**9**9, are enough to freeze a server.
+
+    Hint: Test `abs` of the exponent before the power, and `abs` of every value that a step returns.
     """
     big = case.randint(101, 999)
     expect_refusals(case, f"1 ** {big}", f"1 ** -{big}", "9 ** 9999", "-(10 ** 8) * 10 ** 8")
-    expect_refusals(case, "10 ** 20 / 10 ** 19", "1e999", "1e15 ** 99")
+    expect_refusals(case, "10 ** 20 / 10 ** 19", "1e999", "1e15 ** 99", "1e16 * 0")
+    expect_refusals(case, "1 ** 101", "1 ** -101", "1 ** 100.5", "1 ** (50 + 51)")
+    expect_refusals(case, "10 ** 15 + 1", "0 - 10 ** 15 - 1", "(0 - 9e14 - 9e14) / 9")

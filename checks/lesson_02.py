@@ -3,11 +3,21 @@
 import json
 import sqlite3
 from contextlib import closing
+from operator import itemgetter
 from typing import Any
 
 from labkit.checking import Case, Lesson, expect, require
-from labkit.checking.helpers import CITIES, from_json, results_sent, scripted
+from labkit.checking.helpers import (
+    CITIES,
+    expect_settings,
+    from_json,
+    results_sent,
+    scripted,
+    split_texts,
+    text_of,
+)
 from labkit.messages import Json
+from labkit.models import CLAUDE, GPT
 
 lesson = Lesson("02_agentic_loop", imports=["anthropic", "openai", "labkit.tools"])
 
@@ -33,6 +43,8 @@ def runs_or_answers(case: Case) -> None:
     """A request for tools runs them, and a finished reply is the answer.
 
     These are the two ordinary ways for a turn to end.
+
+    Hint: Two reasons mean that the model has finished: `end_turn` and `stop_sequence`.
     """
     expect_move(case, "run", "tool_use")
     expect_move(case, "answer", "end_turn", "stop_sequence")
@@ -43,6 +55,8 @@ def resends_a_pause(case: Case) -> None:
     """A paused turn is sent again.
 
     The model has not finished, and it is waiting for nothing from you.
+
+    Hint: `pause_turn` needs its own case.
     """
     expect_move(case, "resend", "pause_turn")
 
@@ -52,6 +66,8 @@ def stops_on_trouble(case: Case) -> None:
     """A reply that was cut off, refused or malformed stops the loop.
 
     Its text is not an answer, and its calls may be half written.
+
+    Hint: List only the reasons that may go on. `max_tokens` is not one of them.
     """
     expect_move(case, "stop", "max_tokens", "model_context_window_exceeded")
     expect_move(case, "stop", "refusal", "schema_enforcement_failed")
@@ -62,8 +78,11 @@ def stops_on_the_unknown(case: Case) -> None:
     """A reason that you do not know stops the loop.
 
     Providers add reasons, and a stream that breaks off has none at all.
+
+    Hint: Make `"stop"` the answer for everything that you did not list, as `dict.get` can.
     """
     expect_move(case, "stop", case.word("reason_"), None)
+    expect_move(case, "stop", "", "tool_use_failed", "end_turn_early")
 
 
 @lesson.exercise(
@@ -98,10 +117,18 @@ def lists_the_newest_first(case: Case) -> None:
     """It lists the matching orders, newest first, each with its id and item.
 
     The model needs these two fields, and would pay for any others at each later step.
+
+    Hint: Use `WHERE status = ?` and `ORDER BY id DESC`, and make a dict from each row.
     """
     for matching in (5, 0):
         result, wanted = try_orders(case, matching, limit=8)
         expect(result["orders"], wanted, "the orders")
+    case.because("A status is a value to compare exactly, and not a pattern or a piece of SQL.")
+    rows = [[1, "mug", "packing"], [2, "tent", "Packing"], [3, "lamp", "packing soon"]]
+    for status, ids in (("packing", [1]), ("pack%", []), ("packin_", []), ("' OR ''='", [])):
+        given = f"status={status!r}, and these rows of id, item and status: {rows}"
+        result = case.observe(given, rows=rows, status=status, limit=5)
+        expect([order["id"] for order in result["orders"]], ids, "the ids")
 
 
 @recent_orders.check
@@ -109,8 +136,18 @@ def keeps_to_the_limit(case: Case) -> None:
     """It keeps to `limit`, which counts as at least 1 and at most 10.
 
     The model chooses `limit`, so the tool needs bounds of its own.
+
+    Hint: `max(1, min(limit, 10))` keeps a number between 1 and 10.
     """
-    for limit, count in ((3, 3), (case.randint(11, 500), 10), (0, 1), (-5, 1)):
+    for limit, count in (
+        (3, 3),
+        (1, 1),
+        (10, 10),
+        (11, 10),
+        (case.randint(12, 500), 10),
+        (0, 1),
+        (-5, 1),
+    ):
         result, wanted = try_orders(case, 14, limit)
         expect(
             [order["id"] for order in result["orders"]], [o["id"] for o in wanted[:count]], "ids"
@@ -122,9 +159,14 @@ def says_when_there_is_more(case: Case) -> None:
     """`more` is true exactly when an order was left out.
 
     Without it, the model tells the customer that a partial list is complete.
+
+    Hint: Fetch one row more than you return, and compare with the limit *after* you have bounded
+    it.
     """
     n = case.randint(2, 8)
-    for matching, limit, more in ((n + 1, n, True), (n, n, False), (1, n, False), (12, 50, True)):
+    usual = [(n + 1, n, True), (n, n, False), (1, n, False), (0, n, False)]
+    at_the_bounds = [(11, 50, True), (10, 50, False), (1, 0, False), (2, 0, True), (1, -5, False)]
+    for matching, limit, more in usual + at_the_bounds:
         expect(try_orders(case, matching, limit)[0]["more"], more, "more")
 
 
@@ -148,17 +190,24 @@ def dispatch(answer: Any, name: str, arguments: str, message: str = "") -> Json:
     def cancel(problem: str) -> set[int]:
         if problem == "returns a set":
             return {1}
-        kinds = {"ToolError": ToolError, "TypeError": TypeError, "ValueError": ValueError}
-        raise kinds.get(problem, OSError)(message)
+        if problem == "JSONDecodeError":
+            raise json.JSONDecodeError(message, "", 0)
+        kinds = (ToolError, TypeError, ValueError, KeyError, OSError, Exception)
+        raise next(kind for kind in kinds if kind.__name__ == problem)(message)
 
-    tools = {"price": price, "opening_hours": opening_hours, "cancel": cancel}
+    def echo(value: Any) -> Any:
+        return value
+
+    tools = {"price": price, "opening_hours": opening_hours, "cancel": cancel, "echo": echo}
     return {"pair": answer(name, arguments, tools)}
 
 
 def try_dispatch(case: Case, name: str, arguments: str, fails: bool, message: str = "") -> str:
     given = f"a call to {name} with {arguments!r}"
     given += f"; the tool raises that, saying {message!r}" if message else ""
-    given += "\nThe tools are price(sku, quantity=1), opening_hours() and cancel(problem)."
+    given += (
+        "\nThe tools are price(sku, quantity=1), opening_hours(), cancel(problem) and echo(value)."
+    )
     pair = case.observe(given, name=name, arguments=arguments, message=message)["pair"]
     is_pair = isinstance(pair, list) and len(pair) == 2 and isinstance(pair[0], str)
     require(is_pair, "a pair: some text, then True or False", pair)
@@ -171,12 +220,18 @@ def runs_a_good_call(case: Case) -> None:
     """A good call gives the tool's value as JSON text.
 
     The model reads text, and it should not be told that a success was an error.
+
+    Hint: Return `json.dumps(value), False`, also when the value is `None` or `0`.
     """
     sku, quantity = case.word("SKU-"), case.randint(2, 9)
     text = try_dispatch(case, "price", json.dumps({"quantity": quantity, "sku": sku}), False)
     expect(from_json(text), {"sku": sku, "total": 9 * quantity, "in_stock": True})
     text = try_dispatch(case, "price", json.dumps({"sku": sku}), False)
     expect(from_json(text), {"sku": sku, "total": 9, "in_stock": True})
+    values: list[Any] = [None, 0, False, []]
+    for value in values:
+        text = try_dispatch(case, "echo", json.dumps({"value": value}), False)
+        expect(from_json(text), value, "the text, read back as JSON")
 
 
 @dispatch.check
@@ -184,6 +239,8 @@ def takes_empty_arguments(case: Case) -> None:
     """Empty text means no arguments.
 
     Some servers send that for a tool with no parameters.
+
+    Hint: `json.loads("")` raises. Strip the text, and use `"{}"` if nothing is left.
     """
     for empty in ("{}", "", "  "):
         expect(from_json(try_dispatch(case, "opening_hours", empty, False)), [9, 17])
@@ -194,11 +251,13 @@ def lists_the_real_tools(case: Case) -> None:
     """An unknown tool gives an error that lists the real ones.
 
     With the list in front of it, the model can correct itself in one step.
+
+    Hint: Test `name not in tools` first. `", ".join(tools)` lists their names.
     """
     for name in (case.word("track_"), "print"):
         text = try_dispatch(case, name, "{}", True)
-        listed = all(real in text for real in ("price", "opening_hours", "cancel"))
-        require(listed, "an error that names price, opening_hours and cancel", text)
+        listed = all(real in text for real in ("price", "opening_hours", "cancel", "echo"))
+        require(listed, "an error that names price, opening_hours, cancel and echo", text)
 
 
 @dispatch.check
@@ -206,9 +265,12 @@ def explains_bad_arguments(case: Case) -> None:
     """Broken, missing and unexpected arguments give an error that says what is wrong.
 
     A model that is told only "error" tends to send the same call again.
+
+    Hint: After parsing, test for a dict. The `TypeError` of `inspect.signature(f).bind(...)` names
+    the argument.
     """
-    for broken in ('{"sku": "MU', "null", '["MUG-7"]'):
-        text = try_dispatch(case, "price", broken, True)
+    for broken in ('{"sku": "MU', "null", '["MUG-7"]', "[]", "0", '""'):
+        text = try_dispatch(case, "price" if "MU" in broken else "opening_hours", broken, True)
         require("json" in text.lower(), 'an error that contains "JSON"', text)
     extra = case.word("colour_")
     for arguments, name in (({"quantity": 2}, "sku"), ({"sku": "MUG-7", extra: 1}, extra)):
@@ -221,15 +283,19 @@ def passes_on_only_tool_errors(case: Case) -> None:
     """The message of a `ToolError` reaches the model, and that of any other exception does not.
 
     Unexpected errors hold paths and passwords, and the model may repeat what it reads.
+
+    Hint: Give the call and `json.dumps` a `try` of their own. Catch `ToolError` first, then
+    `Exception`.
     """
     message = f"Order {case.randint(1000, 9999)} has already shipped."
     text = try_dispatch(case, "cancel", '{"problem": "ToolError"}', True, message)
     require(message in text, "an error that contains the message", text)
-    for kind in ("OSError", "TypeError", "ValueError"):
+    for kind in ("OSError", "TypeError", "ValueError", "KeyError", "JSONDecodeError", "Exception"):
         secret = case.word("password=")
         text = try_dispatch(case, "cancel", json.dumps({"problem": kind}), True, secret)
         require(secret not in text, "an error without the exception's message", text)
-    try_dispatch(case, "cancel", '{"problem": "returns a set"}', True)
+    text = try_dispatch(case, "cancel", '{"problem": "returns a set"}', True)
+    require("serializable" not in text, "an error without the exception's message", text)
 
 
 def watch_loop(answer: Any, provider: str, turns: list[Json], max_steps: int) -> Json:
@@ -248,12 +314,17 @@ def watch_loop(answer: Any, provider: str, turns: list[Json], max_steps: int) ->
         if provider == "anthropic"
         else (openai_client(mock), {"type": "function", **named, "parameters": schema})
     )
+    if provider == "anthropic":
+        split_texts(client)
     return {
         "returned": answer(client, "Where is it warm?", [definition], run_tool, max_steps),
         "runs": runs,
         "requests": len(mock.requests),
         "offers": sum(bool(request.get("tools")) for request in mock.requests),
         "results": [result["content"] for result in results_sent(mock)],
+        "answers": [
+            one["content"] for one in sorted(results_sent(mock), key=itemgetter("call_id"))
+        ],
         "last": mock.requests[-1] if mock.requests else {},
     }
 
@@ -289,9 +360,11 @@ def weather_calls(case: Case, count: int) -> list[list[Any]]:
 @claude_loop.essential
 @gpt_loop.essential
 def takes_several_steps(case: Case) -> None:
-    """It goes round until the model answers, and sends the whole history each time.
+    """It loops until the model answers, and sends the whole history each time.
 
     A model that loses an earlier result asks for it again, or makes it up.
+
+    Hint: Make the history once, before the loop, and only append to it.
     """
     calls, text = weather_calls(case, 3), f"Answer {case.word()}."
     turns = [*({"calls": [one]} for one in calls), {"text": text}]
@@ -302,6 +375,9 @@ def takes_several_steps(case: Case) -> None:
     )
     expect(seen["offers"], 4, "how many of your requests offered the tools")
     expect(seen["returned"], text, "what you returned")
+    history = seen["last"].get("messages") or seen["last"]["input"]
+    expect(text_of(history[0]["content"]), "Where is it warm?", "the first message")
+    expect_settings(case, seen["last"], *((CLAUDE, 1000) if "messages" in seen["last"] else (GPT,)))
 
 
 @claude_loop.check
@@ -310,12 +386,16 @@ def handles_a_busy_turn(case: Case) -> None:
     """A turn with thinking, text and two calls goes back whole, with both results.
 
     The API refuses an unanswered call, and the model needs its own thinking to carry on.
+
+    Hint: Keep everything that the model sent, and make one result for each call, with that call's
+    id.
     """
     calls, text = weather_calls(case, 2), f"Answer {case.word()}."
     first = {"thinking": "Two cities.", "text": "Let me look.", "calls": calls}
     turns = [first, {"thinking": "That settles it.", "text": text}]
     seen = case.observe("a turn of thinking, text and two calls; then an answer", turns=turns)
     expect(seen["runs"], calls, "the calls that run_tool received")
+    expect(seen["answers"], ["Result 1", "Result 2"], "the result of each call, in call order")
     sent = json.dumps(seen["last"].get("messages") or seen["last"].get("input"))
     whole = "Let me look." in sent and ('"thinking"' in sent or '"reasoning"' in sent)
     require(whole, "a history that holds the model's thinking and text", json.loads(sent))
@@ -328,6 +408,9 @@ def keeps_to_the_step_limit(case: Case) -> None:
     """It makes at most `max_steps` requests, and does not run the calls of the last.
 
     A stuck model would spend your money for ever, and a result that it never sees is wasted.
+
+    Hint: Count requests. On the last step, look for an answer first, and leave before you run any
+    call.
     """
     steps, asks = case.randint(3, 5), {"calls": weather_calls(case, 1)}
     given = f"a model that never stops calling; max_steps={steps}"
@@ -341,6 +424,8 @@ def keeps_to_the_step_limit(case: Case) -> None:
     given = "a model that answers in its second turn; max_steps=2"
     seen = case.observe(given, turns=[asks, {"text": "Just in time."}], max_steps=2)
     expect(seen["returned"], "Just in time.", "what you returned")
+    seen = case.observe("a model that calls a tool; max_steps=1", turns=[asks], max_steps=1)
+    expect([seen["requests"], len(seen["runs"])], [1, 0], "the numbers of requests and tool runs")
 
 
 def expect_to_give_up(case: Case, given: str, turn: Json) -> None:
@@ -359,6 +444,8 @@ def gives_up_when_cut_off(case: Case) -> None:
     """A reply that was cut off runs nothing, and gives `None`.
 
     Half a call can do the wrong thing, and half an answer can say it.
+
+    Hint: Look at why the reply ended before you look at its calls or its text.
     """
     cut_call = {"stop": "length", "calls": weather_calls(case, 1)}
     expect_to_give_up(case, "a reply that ran out of tokens during a call", cut_call)
@@ -371,6 +458,8 @@ def knows_the_other_reasons(case: Case) -> None:
     """A pause is resent, a stop sequence is an answer, and the rest give `None`.
 
     Each of the eight stop reasons turns up sooner or later.
+
+    Hint: After a pause, append the turn and `continue`. That request counts as a step too.
     """
     text = f"Answer {case.word()}."
     turns = [{"stop": "pause", "text": "Working."}, {"stop": "stop_sequence", "text": text}]
@@ -381,6 +470,14 @@ def knows_the_other_reasons(case: Case) -> None:
     expect_to_give_up(case, "a refusal", {"stop": "refusal", "text": "No."})
     malformed = {"stop": "schema_failed", "calls": weather_calls(case, 1)}
     expect_to_give_up(case, "a call that ends in schema_enforcement_failed", malformed)
+    expect_to_give_up(case, "a full context window", {"stop": "context_full", "text": "So"})
+    case.because("A pause is a request too. If it is free, a model can pause for ever.")
+    given = "a model that pauses every time; max_steps=3"
+    seen = case.observe(given, turns=[{"stop": "pause", "text": "Working."}], max_steps=3)
+    expect([seen["requests"], seen["returned"]], [3, None], "the requests, and what you returned")
+    case.because("A reply may hold several text blocks, and each is a part of the answer.")
+    seen = case.observe("an answer in two text blocks", turns=[{"text": "It is | warm."}])
+    expect(seen["returned"], "It is warm.", "what you returned")
 
 
 @gpt_loop.check
@@ -388,6 +485,8 @@ def gives_up_on_a_failure(case: Case) -> None:
     """A response whose status is "failed" gives `None`.
 
     There are several statuses, and only "completed" is safe to act on.
+
+    Hint: Test `status != "completed"`, and not for one bad status.
     """
     failed = {"stop": "schema_failed", "calls": weather_calls(case, 1)}
     expect_to_give_up(case, 'a response with a call, and the status "failed"', failed)
@@ -419,7 +518,9 @@ def expect_stuck(case: Case, stuck: bool, *patterns: str) -> None:
 def sees_a_repeat(case: Case) -> None:
     """Three of the same step in a row is stuck, and fewer is not.
 
-    Trying once more is reasonable. A third time is a rut.
+    Trying once more is reasonable. A third time is stuck.
+
+    Hint: Compare the last three steps. With fewer than three, the answer is `False`.
     """
     expect_stuck(case, True, "AAA", "BCAAAA")
     expect_stuck(case, False, "", "A", "AA", "ABC", "BAA")
@@ -430,16 +531,23 @@ def sees_a_cycle(case: Case) -> None:
     """A longer run counts once it has come three times.
 
     A stuck model often swings between two or three tools.
+
+    Hint: Try every length `n` up to `len(steps) // 3`, that length included.
     """
-    expect_stuck(case, True, "ABABAB", "DABCABCABC", "AABAABAAB", "ABCDE" * 3)
+    expect_stuck(
+        case, True, "ABABAB", "DABCABCABC", "AABAABAAB", "ABCDE" * 3, "ABCDEABCDEEDCBA" * 3
+    )
+    expect_stuck(case, False, "CBABAB", "ABCBAB", "ABABCB", "ABCABCAB")
     expect_stuck(case, False, "ABAB", "ABABA", "ABACADA")
 
 
 @is_stuck.check
 def looks_only_at_the_end(case: Case) -> None:
-    """A rut that the model has left does not count.
+    """A repetition that the model has left does not count.
 
     Stopping it then would throw away a recovery.
+
+    Hint: Slice from the end of the list, as in `steps[-n:]`.
     """
     expect_stuck(case, False, "AAAB", "ABABABC")
 
@@ -449,6 +557,8 @@ def compares_meaning(case: Case) -> None:
     """Spacing and key order make no difference, but a new result or name does.
 
     Models respell their JSON, and asking again while the answer changes is progress.
+
+    Hint: Compare `(name, json.loads(arguments), result)`.
     """
     n = case.randint(1000, 9999)
     spellings = [
@@ -459,6 +569,10 @@ def compares_meaning(case: Case) -> None:
     step = {"name": "find", "arguments": spellings[0], "result": "no"}
     for key, values, stuck in (
         ("arguments", spellings, True),
+        ("arguments", [f'{{"id": {n + more}}}' for more in range(3)], False),
+        ("arguments", ['{"q": "a b"}', '{"q": "ab"}', '{"q": "ab"}'], False),
+        ("arguments", ['{"ids": [1, 2]}', '{"ids": [2, 1]}', '{"ids": [2, 1]}'], False),
+        ("arguments", ['{"a": {"x": 1, "y": 2}}', *['{"a": {"y": 2, "x": 1}}'] * 2], True),
         ("result", ["10%", "60%", "90%"], False),
         ("name", ["find", "track", "locate"], False),
     ):

@@ -6,8 +6,17 @@ from math import inf, nan
 from typing import Any
 
 from labkit.checking import Case, Lesson, expect, require
-from labkit.checking.helpers import CITIES, refusal, results_sent, scripted, text_of, verdicts
+from labkit.checking.helpers import (
+    CITIES,
+    expect_settings,
+    refusal,
+    results_sent,
+    scripted,
+    text_of,
+    verdicts,
+)
 from labkit.messages import Json
+from labkit.models import CLAUDE
 
 lesson = Lesson("03_strict_mode", imports=["anthropic", "jsonschema"])
 
@@ -43,10 +52,21 @@ def is_accepted_as_strict(case: Case) -> None:
     """OpenAI's API accepts it, as a strict tool named `change_address`.
 
     Only a definition that is both strict and accepted guarantees anything.
+
+    Hint: On Responses the definition is flat: `type`, `name`, `strict` and `parameters`. Both
+    objects need `required` and `additionalProperties`.
     """
     definition = try_address(case, "accepts")["definition"]
     got = {key: definition.get(key) for key in ("name", "strict")}
     expect(got, {"name": "change_address", "strict": True})
+    outer = definition["parameters"]["properties"]
+    expect(sorted(outer), ["address", "order_id"], "the parameters")
+    case.because("The exercise asks for an address, so nothing else may stand in its place.")
+    for address in (None, "Oslo"):
+        seen = case.observe(
+            f"the address {address!r}", samples=[{"order_id": 1, "address": address}]
+        )
+        expect(seen["verdicts"][0], "refuses", "what your schema does with it")
 
 
 @address_tool.check
@@ -54,8 +74,17 @@ def has_the_right_types(case: Case) -> None:
     """`order_id` is an integer, and `city` and `floor` are strings.
 
     Strict mode enforces the types that you wrote, right or wrong.
+
+    Hint: Use `"integer"`, not `"number"`. Only `floor` may be null.
     """
-    for wrong in ({"order_id": "1042"}, {"order_id": 10.5}, {"city": None}, {"floor": 2}):
+    for wrong in (
+        {"order_id": "1042"},
+        {"order_id": 10.5},
+        {"order_id": None},
+        {"city": None},
+        {"city": 7},
+        {"floor": 2},
+    ):
         try_address(case, "refuses", **wrong)
 
 
@@ -64,6 +93,8 @@ def lets_the_floor_be_null(case: Case) -> None:
     """`floor` may be null.
 
     If the model must write a string there, it will invent one.
+
+    Hint: Keep `floor` in `required`, and give it the type `["string", "null"]`.
     """
     try_address(case, "accepts", floor=None)
 
@@ -109,10 +140,15 @@ def accepts_good_refunds(case: Case) -> None:
     """Good refunds are accepted, and those with a field missing or mistyped are not.
 
     A validator has to let honest calls through as surely as it stops bad ones.
+
+    Hint: A field with a type and no default is required. For `reason`, use `Literal[...]`.
     """
     try_refunds(case, "accepts", {}, {"reason": "damaged"}, {"reason": "unwanted"})
     try_refunds(case, "refuses", {"order_id": ...}, {"amount": ...}, {"reason": ...})
-    try_refunds(case, "refuses", {"order_id": "the last one"}, {"order_id": 10.5})
+    try_refunds(
+        case, "refuses", {"order_id": "the last one"}, {"order_id": 10.5}, {"order_id": None}
+    )
+    try_refunds(case, "refuses", {"reason": None})
 
 
 @Refund.check
@@ -120,11 +156,14 @@ def bounds_the_amount(case: Case) -> None:
     """`amount` is above 0 and at most 500.
 
     A negative refund is a charge.
+
+    Hint: "Above 0" is `gt=0`, and "at most 500" is `le=500`. The type is `float`.
     """
-    try_refunds(case, "accepts", {"amount": 0.01}, {"amount": 500})
-    try_refunds(
-        case, "refuses", *({"amount": bad} for bad in (0, -case.randint(1, 99), 500.01, nan))
-    )
+    try_refunds(case, "refuses", {"amount": -case.randint(1, 99)}, {"amount": 0})
+    case.because("A limit is only as good as its edge, and NaN passes a careless test.")
+    try_refunds(case, "refuses", {"amount": 500.01}, {"amount": nan}, {"amount": None})
+    case.because("Every amount between the limits is an honest refund, however small or large.")
+    try_refunds(case, "accepts", {"amount": 0.01}, {"amount": 0.001}, {"amount": 500})
 
 
 @Refund.check
@@ -132,9 +171,13 @@ def has_an_optional_comment(case: Case) -> None:
     """`comment` may be left out or be `None`, and is at most 200 characters.
 
     One provider leaves an optional field out, and the other sends null.
+
+    Hint: The type is `str | None`, and its `Field` needs `default=None` as well as `max_length`.
     """
     try_refunds(case, "accepts", {"comment": ...}, {"comment": None}, {"comment": "x" * 200})
-    try_refunds(case, "refuses", {"comment": "x" * 201})
+    try_refunds(case, "accepts", {"comment": ""})
+    case.because("A comment with no limit can fill your database, or the next prompt.")
+    try_refunds(case, "refuses", {"comment": "x" * 201}, {"comment": ["Hi"]})
 
 
 @Refund.check
@@ -142,6 +185,8 @@ def refuses_the_unknown(case: Case) -> None:
     """An unknown reason or key is refused.
 
     A key that is silently dropped is an instruction that is silently ignored.
+
+    Hint: Use `Literal[...]` for the reasons, and `ConfigDict(extra="forbid")` for the keys.
     """
     try_refunds(case, "refuses", {"reason": case.word("reason_")}, {case.word("pay_to_"): "me"})
 
@@ -194,6 +239,8 @@ def names_the_field(case: Case) -> None:
     """A problem is given as its field and its message, and valid arguments have none.
 
     The model needs to know what to change, and why.
+
+    Hint: Catch `ValidationError`. Each item of `error.errors()` has `loc` and `msg`.
     """
     expect_problems(case, basket(case, 1))
     expect_problems(case, basket(case, 1) | {"city": 7}, "city: Input should be a valid string")
@@ -204,11 +251,17 @@ def lists_every_path(case: Case) -> None:
     """Every problem is listed, with its whole path.
 
     Told of one problem at a time, the model needs one paid step for each.
+
+    Hint: `loc` is a tuple that can hold numbers, so turn each part into a string before you join
+    them.
     """
-    quantities = [1] * case.randint(0, 2) + [-1]
+    quantities = [1] * case.randint(1, 2) + [-1]
     nested = f"lines.{len(quantities) - 1}.quantity: Input should be greater than 0"
     arguments = {"lines": basket(case, *quantities)["lines"]}
     expect_problems(case, arguments, "city: Field required", nested)
+    arguments = {"city": "Oslo", "lines": [{"quantity": 0}]}
+    in_order = ["lines.0.sku: Field required", "lines.0.quantity: Input should be greater than 0"]
+    expect_problems(case, arguments, *in_order)
 
 
 @problems.check
@@ -216,6 +269,8 @@ def covers_the_whole_object(case: Case) -> None:
     """A problem with the whole object has the path `arguments`.
 
     Rules that span several fields have no field of their own.
+
+    Hint: Then `loc` is empty, and so is the joined text. Use `or "arguments"`.
     """
     expect_problems(case, basket(case), "arguments: Value error, the basket is empty")
 
@@ -250,11 +305,13 @@ def allows_only_what_was_paid(case: Case) -> None:
     """A refund up to the price goes ahead, and one above it does not.
 
     No schema knows what this customer paid.
+
+    Hint: The whole price itself is allowed, so compare with `<=`.
     """
     paid = float(case.randint(20, 400))
-    for amount in (5, 12.5, paid):
+    for amount in (0.01, 5, 12.5, paid):
         try_amount(case, amount, None, paid=paid)
-    try_amount(case, paid + 1, "", paid=paid)
+    try_amount(case, paid + 0.01, "", paid=paid)
 
 
 @refund_problem.check
@@ -262,10 +319,16 @@ def counts_earlier_refunds(case: Case) -> None:
     """Earlier refunds count, to the cent, and the refusal says what is left.
 
     Otherwise the same order can be refunded again and again.
+
+    Hint: Work out `round(paid - refunded, 2)` first, and write it with `:.2f`.
     """
     refunded = float(case.randint(100, 180))
     try_amount(case, 100, f"{189 - refunded:.2f}", refunded=refunded)
     try_amount(case, 0.2, None, paid=0.3, refunded=0.1)
+    try_amount(case, 0.01, "0.00", refunded=189.0)
+    try_amount(case, 10.26, "10.25", paid=20.5, refunded=10.25)
+    try_amount(case, 10.25, None, paid=20.5, refunded=10.25)
+    try_amount(case, 10.002, "10.00", paid=10.004)
 
 
 @refund_problem.check
@@ -273,6 +336,8 @@ def looks_at_the_status(case: Case) -> None:
     """An order that is not delivered is refused, with its status.
 
     The model can then tell the customer why, and what to do instead.
+
+    Hint: Test `!= "delivered"` before anything else, and put the status in the sentence.
     """
     for status in ("shipped", case.word("held_")):
         try_amount(case, 5, status, status=status)
@@ -283,6 +348,8 @@ def refuses_odd_amounts(case: Case) -> None:
     """Zero, negatives, `NaN`, infinity, strings and `True` are refused.
 
     All of them can come out of `json.loads`.
+
+    Hint: Test for what you allow: `type(amount) in (int, float) and 0 < amount <= left`.
     """
     for amount in (0, -case.randint(1, 99), nan, inf, "5", True, None):
         try_amount(case, amount, "")
@@ -318,6 +385,8 @@ def returns_the_instance(case: Case) -> None:
     """It sends the text and the tool, and returns valid arguments as an instance of the class.
 
     The caller can then rely on every field without looking.
+
+    Hint: Find the call by its block's `type`, and return what `shape.model_validate` gives you.
     """
     good, text = basket(case, 2), f"Basket {case.word()}, please."
     turns = [recording(good, text="Noting that.")]
@@ -331,6 +400,8 @@ def returns_the_instance(case: Case) -> None:
         t["name"]: list(t["input_schema"].get("properties", {})) for t in request.get("tools", [])
     }
     expect(offered, {"record": ["city", "lines"]}, "the tools offered, and their parameters")
+    expect(request["tools"][0]["input_schema"], basket_model().model_json_schema(), "the schema")
+    expect_settings(case, request, CLAUDE, 1000)
 
 
 @extract.check
@@ -338,6 +409,8 @@ def explains_and_retries(case: Case) -> None:
     """Invalid arguments get an error result that names each bad field, and another try.
 
     Asked again with no reason given, a model tends to make the same mistake.
+
+    Hint: Append the model's turn, then an error result that lists every problem, with its field.
     """
     good = basket(case, 2)
     turns = [recording({"lines": basket(case, -2)["lines"]}), recording(good)]
@@ -349,6 +422,12 @@ def explains_and_retries(case: Case) -> None:
     why = seen["results"][0]["content"]
     require("city" in why and "quantity" in why, "an error that names city and quantity", why)
     expect(seen["value"], good, "what you returned")
+    case.because("A validator's own error holds an exception object, which JSON cannot hold.")
+    turns = [recording(basket(case)), recording(basket(case, 0)), recording(good)]
+    given = "an empty basket, which a validator refuses; a bad quantity; then a valid call"
+    seen = case.observe(given, text="Two, please.", turns=turns, attempts=3)
+    expect(seen["value"], good, "what you returned")
+    expect(len(seen["results"]), 2, "how many results your last request holds")
 
 
 @extract.check
@@ -356,12 +435,15 @@ def gives_up_in_time(case: Case) -> None:
     """After `attempts` requests it returns `None`.
 
     If the text lacks a value, no number of retries will find it.
+
+    Hint: `for _ in range(attempts)` makes exactly that many requests.
     """
-    attempts = case.randint(2, 4)
-    given = f"a model that never gets it right; attempts={attempts}"
-    seen = case.observe(given, text="None.", turns=[recording(basket(case, 0))], attempts=attempts)
-    got = {"requests": len(seen["requests"]), "returned": seen["value"]}
-    expect(got, {"requests": attempts, "returned": None})
+    for attempts in (1, 4):
+        given = f"a model that never gets it right; attempts={attempts}"
+        turns = [recording(basket(case, 0))]
+        seen = case.observe(given, text="None.", turns=turns, attempts=attempts)
+        got = {"requests": len(seen["requests"]), "returned": seen["value"]}
+        expect(got, {"requests": attempts, "returned": None})
 
 
 @extract.check
@@ -369,6 +451,8 @@ def heeds_the_stop_reason(case: Case) -> None:
     """A reply that did not stop for a call gives `None` at once.
 
     A basket that was cut off after its first line is valid, and wrong.
+
+    Hint: Test `reply.stop_reason` before you look for a call.
     """
     for given, turn in (
         ("a valid-looking call, cut off at max_tokens", recording(basket(case, 1), stop="length")),
@@ -420,11 +504,20 @@ def converts_a_flat_schema(case: Case) -> None:
     """A flat schema is accepted, and only its optional properties may be null.
 
     A required argument that may be null is no longer required in any useful sense.
+
+    Hint: Read the old `required` before you replace it. Set `additionalProperties` even if the
+    schema has one.
     """
     need, spare = case.word("need_"), case.word("spare_")
     good: list[Json] = [{need: "a", spare: None}, {need: "a", spare: "b"}]
     bad: list[Json] = [{need: None, spare: "b"}, {need: "a", spare: 1}]
     convert(case, record(need, **{need: TEXT, spare: TEXT}), good, bad)
+    case.because("Strict mode refuses an open object, also one that was opened on purpose.")
+    for value in (True, TEXT):
+        convert(
+            case, record(need, **{need: TEXT}) | {"additionalProperties": value}, [{need: "a"}], []
+        )
+    convert(case, record(), [{}], [{need: "a"}])
 
 
 @make_strict.check
@@ -432,6 +525,9 @@ def reaches_every_object(case: Case) -> None:
     """Objects are converted under `properties`, `items`, `anyOf` and `$defs`.
 
     One open object, however deep, and the whole request is refused.
+
+    Hint: Call `make_strict` on the schemas in all four places, also when this schema has no
+    `properties` itself.
     """
     key = case.word("key_")
     inner, empty = record(**{key: TEXT}), {key: None}
@@ -440,6 +536,8 @@ def reaches_every_object(case: Case) -> None:
     convert(case, record("box", box={"anyOf": [TEXT, inner]}), [{"box": empty}], [])
     pointing = record("box", box={"$ref": "#/$defs/Box"}) | {"$defs": {"Box": inner}}
     convert(case, pointing, [{"box": empty}], [])
+    rows = {"type": "array", "items": {"type": "array", "items": {"anyOf": [inner, TEXT]}}}
+    convert(case, record(box=rows), [{"box": [[empty]]}, {"box": None}], [{"box": [None]}])
 
 
 @make_strict.check
@@ -447,6 +545,8 @@ def makes_anything_nullable(case: Case) -> None:
     """An optional `enum` or `$ref` may be null too, and keeps its rules and description.
 
     Adding "null" to `type` is not enough for an enum, and a reference has no `type`.
+
+    Hint: Wrap the whole property: `{"anyOf": [inner, {"type": "null"}]}`.
     """
     about = f"Size {case.word()}"
     size = {"type": "string", "enum": ["S", "L"], "description": about}
@@ -454,6 +554,12 @@ def makes_anything_nullable(case: Case) -> None:
     require(about in json.dumps(seen["strict"]), "a schema with the description", seen["strict"])
     pointing = record(box={"$ref": "#/$defs/Box"}) | {"$defs": {"Box": record("id", id=TEXT)}}
     convert(case, pointing, [{"box": None}, {"box": {"id": "a"}}], [{"box": "a"}])
+    either = {"anyOf": [TEXT, {"type": "integer", "minimum": 1}]}
+    convert(case, record(code=either), [{"code": None}, {"code": 2}], [{"code": 0}])
+    convert(case, record(code={"type": ["string", "null"]}), [{"code": None}], [{"code": 1}])
+    seen = convert(case, record("size", size=size) | {"description": "Top"}, [], [])
+    expect(seen["strict"]["properties"]["size"], size, "a required property")
+    expect(seen["strict"].get("description"), "Top", "the object's own description")
 
 
 @make_strict.check
@@ -461,6 +567,8 @@ def tells_names_from_keywords(case: Case) -> None:
     """Fields that are named `items` or `properties` are ordinary fields.
 
     The keys under `properties` are your own names, not keywords.
+
+    Hint: Convert each *value* of `properties`, and never that dict itself.
     """
     schema = record("items", items=TEXT, properties=record(colour=TEXT))
     samples: list[Json] = [{"items": "a", "properties": p} for p in (None, {"colour": None})]
@@ -472,6 +580,14 @@ def leaves_the_original(case: Case) -> None:
     """The original schema is unchanged.
 
     You still need it, for validation and for other providers.
+
+    Hint: Build new dicts and lists, or start with `copy.deepcopy`.
     """
-    schema = record("box", box=record(**{case.word("key_"): TEXT}), note=TEXT)
+    inner = record(**{case.word("key_"): TEXT})
+    places = {
+        "box": inner,
+        "rows": {"type": "array", "items": inner},
+        "one": {"anyOf": [inner, TEXT]},
+    }
+    schema = record("box", **places, note=TEXT) | {"$defs": {"Box": inner}}
     expect(convert(case, schema, [], [])["original"], schema, "the original, afterwards")

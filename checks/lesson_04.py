@@ -1,6 +1,7 @@
 """Checks and hints for 04_parallel_calls."""
 
 import asyncio
+import builtins
 import json
 from threading import Condition
 from typing import Any
@@ -16,17 +17,19 @@ lesson = Lesson("04_parallel_calls", imports=["anthropic"])
 @lesson.exercise(
     hints=[
         'Loop over `content`, and act only on blocks whose `type` is `"tool_use"`.',
-        "Is your `try` inside the loop, or round it?",
+        "Is your `try` inside the loop, or around it?",
         'Return `{"role": "user", "content": results}` once, after the loop.',
     ],
     takeaway="One message, one result for each call, whatever happened to the others.",
 )
-def answer_all(answer: Any, ids: list[str], failing: str = "", chatty: bool = False) -> Any:
+def answer_all(
+    answer: Any, ids: list[str], failing: str = "", chatty: bool = False, kind: str = "OSError"
+) -> Any:
     from anthropic.types import TextBlock, ThinkingBlock
 
     def run_tool(name: str, arguments: Json) -> str:
         if arguments["key"] == failing:
-            raise OSError("password=hunter2")
+            raise getattr(builtins, kind)("password=hunter2")
         return f"{name} for {arguments['key']}"
 
     content = [tool_use(call_id, "lookup", {"key": call_id}) for call_id in ids]
@@ -37,7 +40,9 @@ def answer_all(answer: Any, ids: list[str], failing: str = "", chatty: bool = Fa
 
 
 def some_ids(case: Case, count: int) -> list[str]:
-    return [f"call_{n}" for n in case.sample(range(100, 1000), count)]
+    """Never in sorted order, so that sorting cannot pass for keeping the order."""
+    numbers = sorted(case.sample(range(100, 1000), count))
+    return [f"call_{n}" for n in numbers[1:] + numbers[:1]]
 
 
 def expect_answers(message: Json, ids: list[str]) -> None:
@@ -45,6 +50,7 @@ def expect_answers(message: Json, ids: list[str]) -> None:
     expect(message["role"], "user", "the role")
     got = [[b["type"], b["tool_use_id"], text_of(b["content"])] for b in message["content"]]
     expect(got, [["tool_result", i, f"lookup for {i}"] for i in ids], "each type, id and content")
+    expect([b for b in message["content"] if b.get("is_error")], [], "the results marked as errors")
 
 
 @answer_all.essential
@@ -52,6 +58,8 @@ def answers_each_call(case: Case) -> None:
     """One user message holds a result for each call, in order.
 
     The API refuses a turn that leaves a call unanswered.
+
+    Hint: Collect the blocks in one list, and return `{"role": "user", "content": results}`.
     """
     ids = some_ids(case, 3)
     expect_answers(case.observe(f"three calls: {', '.join(ids)}", ids=ids), ids)
@@ -62,6 +70,8 @@ def skips_other_blocks(case: Case) -> None:
     """Thinking and text blocks get no result.
 
     Models often say something before their calls, or between them.
+
+    Hint: Skip a block unless `block.type == "tool_use"`.
     """
     ids = some_ids(case, 2)
     expect_answers(case.observe("thinking, a call, text and a call", ids=ids, chatty=True), ids)
@@ -72,15 +82,19 @@ def carries_on_after_a_failure(case: Case) -> None:
     """A failing call gets an error result, without the exception's text, and the rest still run.
 
     The model can work with two results out of three, as long as it knows which one failed.
+
+    Hint: Put the `try` inside the loop, catch `Exception`, and write your own short text.
     """
     ids = some_ids(case, 3)
-    given = "three calls; the second raises OSError('password=hunter2')"
-    blocks = case.observe(given, ids=ids, failing=ids[1])["content"]
-    got = [[block["tool_use_id"], bool(block.get("is_error"))] for block in blocks]
-    expect(got, [[i, i == ids[1]] for i in ids], "each id, and whether it is an error")
-    text = text_of(blocks[1].get("content"))
-    is_safe = isinstance(text, str) and text and "hunter2" not in text
-    require(is_safe, "some text of your own, without the exception's message", text)
+    for kind in ("OSError", "Exception"):
+        given = f"three calls; the second raises {kind}('password=hunter2')"
+        blocks = case.observe(given, ids=ids, failing=ids[1], kind=kind)["content"]
+        got = [[block["tool_use_id"], bool(block.get("is_error"))] for block in blocks]
+        expect(got, [[i, i == ids[1]] for i in ids], "each id, and whether it is an error")
+        expect(blocks[1].get("type"), "tool_result", "the type of the failed call's block")
+        text = text_of(blocks[1].get("content"))
+        is_safe = isinstance(text, str) and text and "hunter2" not in text
+        require(is_safe, "some text of your own, without the exception's message", text)
 
 
 def described(values: Any) -> Any:
@@ -118,11 +132,14 @@ def drops_a_repeat(case: Case) -> None:
     """A call that came twice is kept once, in its first place.
 
     Run twice, it would reserve twice, and the API would then refuse its two results.
+
+    Hint: Keep a dict from each id to the first call that had it.
     """
     ids = some_ids(case, 3)
     a, b, c = ([i, "reserve", json.dumps({"sku": case.word("SKU-")})] for i in ids)
     expect_kept(case, [a, b, c], ids)
     expect_kept(case, [a, b, a, c, a], ids)
+    expect_kept(case, [], [])
 
 
 @without_repeats.check
@@ -130,9 +147,15 @@ def reads_the_arguments(case: Case) -> None:
     """A repeat is a repeat, however its JSON is spaced or ordered.
 
     A proxy that repeats a call may also have rewritten its text.
+
+    Hint: Compare `call.parsed()`, and not the text in `call.arguments`.
     """
     (i,) = some_ids(case, 1)
     expect_kept(case, [[i, "add", '{"a": 1, "b": 2}'], [i, "add", '{"b":2,"a":1}']], [i])
+    expect_kept(
+        case, [[i, "add", '{"a": {"x": 1, "y": [2]}}'], [i, "add", '{"a":{"y":[2],"x":1}}']], [i]
+    )
+    expect_kept(case, [[i, "ping", ""], [i, "ping", "{}"]], [i])
 
 
 @without_repeats.check
@@ -140,6 +163,8 @@ def keeps_look_alikes(case: Case) -> None:
     """Calls with different ids all stay.
 
     Each id needs its result, and the customer may really want two mugs.
+
+    Hint: Only the id decides whether two calls can be repeats.
     """
     ids = some_ids(case, 2)
     expect_kept(case, [[i, "add_to_basket", '{"sku": "MUG-7"}'] for i in ids], ids)
@@ -150,11 +175,19 @@ def refuses_a_clash(case: Case) -> None:
     """Different calls with one id raise `ValueError`.
 
     Quietly dropping one would give the model the other's result in its place.
+
+    Hint: When an id comes again, compare both the name and the arguments with those of the first.
     """
     (i,) = some_ids(case, 1)
     first = [i, "get_order", '{"order_id": 1}']
     expect_kept(case, [first, [i, "get_order", '{"order_id": 2}']], "raises ValueError")
     expect_kept(case, [first, [i, "cancel_order", first[2]]], "raises ValueError")
+    between = ["call_1", "ping", "{}"]
+    expect_kept(
+        case,
+        [first, between, [i, "get_order", '{"order_id": 1, "all": true}']],
+        "raises ValueError",
+    )
 
 
 @lesson.exercise(
@@ -189,7 +222,7 @@ def run_parallel(
             finished.append(call.id)
             turn.notify_all()
         if call.id == failing:
-            raise OSError("password=hunter2")
+            raise Exception("password=hunter2")
         return f"answer to {call.id}"
 
     results = answer([ToolCall(call_id, "lookup") for call_id in ids], run, workers)
@@ -205,7 +238,11 @@ def expect_one_failure(results: Any, ids: list[str]) -> None:
     expect(got, [[i, i == ids[1]] for i in ids], "each id, and whether it is an error")
     expect(results[::2], successes(ids[::2]), "the other two results")
     text = results[1]["text"]
-    require("hunter2" not in text, "an error without the exception's message", text)
+    require(
+        text and "hunter2" not in text,
+        "an error with some text, but without the exception's message",
+        text,
+    )
 
 
 @run_parallel.essential
@@ -213,6 +250,8 @@ def overlaps_the_calls(case: Case) -> None:
     """The calls are under way at the same time, and each runs once.
 
     One after another, a turn takes the sum of its calls instead of the longest.
+
+    Hint: Hand all the calls to the pool before you wait for any result. `pool.map` does that.
     """
     seen = case.observe("three calls; max_workers=4", ids=some_ids(case, 3), workers=4)
     got = {"most at once": seen["peak"], "runs": seen["runs"], "results": len(seen["results"])}
@@ -224,6 +263,8 @@ def keeps_the_order(case: Case) -> None:
     """Results are in call order, each with its own id, whichever finishes first.
 
     A result under the wrong id raises no error. The model simply believes it.
+
+    Hint: `pool.map` keeps the order, and `as_completed` does not. A pool needs at least one worker.
     """
     ids = some_ids(case, 4)
     seen = case.observe("four calls that finish last to first", ids=ids, workers=4, reverse=True)
@@ -236,6 +277,8 @@ def contains_a_failure(case: Case) -> None:
     """A call that raises gets an error result, and the others keep theirs.
 
     An exception that leaves the pool takes every result with it.
+
+    Hint: Put the `try` inside the function that the pool runs.
     """
     ids = some_ids(case, 3)
     seen = case.observe("three calls; the second raises", ids=ids, workers=3, failing=ids[1])
@@ -247,14 +290,15 @@ def respects_max_workers(case: Case) -> None:
     """No more than `max_workers` calls run at once.
 
     The model decides how many calls there are, so you must decide how many overlap.
+
+    Hint: Pass `max_workers` to `ThreadPoolExecutor`.
     """
-    workers = case.randint(2, 3)
-    seen = case.observe(
-        f"seven calls; max_workers={workers}", ids=some_ids(case, 7), workers=workers
-    )
-    expect(
-        {"most at once": seen["peak"], "runs": seen["runs"]}, {"most at once": workers, "runs": 7}
-    )
+    for workers in (1, 3):
+        seen = case.observe(
+            f"seven calls; max_workers={workers}", ids=some_ids(case, 7), workers=workers
+        )
+        got = {"most at once": seen["peak"], "runs": seen["runs"]}
+        expect(got, {"most at once": workers, "runs": 7})
 
 
 @lesson.exercise(
@@ -272,13 +316,15 @@ def run_with_timeout(answer: Any, delays: dict[str, int], timeout: int, failing:
         await asyncio.sleep(delays[call.id])
         finished.append(call.id)
         if call.id == failing:
-            raise OSError("password=hunter2")
+            raise Exception("password=hunter2")
         return f"answer to {call.id}"
 
     async def watch() -> Json:
         results = await answer([ToolCall(call_id, "lookup") for call_id in delays], run, timeout)
         seconds = round(asyncio.get_running_loop().time())
-        await asyncio.sleep(max(delays.values()))  # A call that was not cancelled finishes now.
+        await asyncio.sleep(
+            max(delays.values(), default=0)
+        )  # A call that was not cancelled finishes now.
         return {"results": described(results), "seconds": seconds, "finished": finished}
 
     with asyncio.Runner(loop_factory=PretendTimeLoop) as runner:
@@ -297,11 +343,14 @@ def awaits_them_together(case: Case) -> None:
     """The calls overlap, and their results come back in order.
 
     Awaited one by one, the calls take the sum of their times instead of the longest.
+
+    Hint: `await asyncio.gather(*work)` starts them all. An `await` inside a `for` loop does not.
     """
     seconds = sorted(case.sample(range(5, 29), 3), reverse=True)
     ids, seen = try_delays(case, seconds)
     expect(seen["results"], successes(ids))
     expect(seen["seconds"], seconds[0], "the seconds that it took")
+    expect(case.observe("no calls", delays={}, timeout=30)["results"], [])
 
 
 @run_with_timeout.check
@@ -309,6 +358,8 @@ def gives_up_on_a_slow_call(case: Case) -> None:
     """A slow call is cancelled at the timeout, and its error says "timed out".
 
     Otherwise one hung service holds up the whole conversation.
+
+    Hint: Wrap each call in its own `asyncio.wait_for`, and catch `TimeoutError`.
     """
     ids, seen = try_delays(case, [5, case.randint(100, 900), 20])
     expect_one_failure(seen["results"], ids)
@@ -316,6 +367,12 @@ def gives_up_on_a_slow_call(case: Case) -> None:
     require("timed out" in text.lower(), 'an error that contains "timed out"', text)
     expect(seen["seconds"], 30, "the seconds that it took")
     expect(seen["finished"], ids[::2], "the calls that ran to their end")
+    case.because(
+        "Each call's time counts from the start, and not from when you begin to wait for it."
+    )
+    ids, seen = try_delays(case, [25, 40, 500])
+    expect([one["is_error"] for one in seen["results"]], [False, True, True], "which are errors")
+    expect(seen["seconds"], 30, "the seconds that it took")
 
 
 @run_with_timeout.check
@@ -323,6 +380,8 @@ def tells_failure_from_delay(case: Case) -> None:
     """A call that raises gets an error that does not say "timed out".
 
     The model should know whether trying again later could help.
+
+    Hint: Use two `except` branches: `TimeoutError` first, then `Exception`.
     """
     ids, seen = try_delays(case, [10, 1, 20], failing=True)
     expect_one_failure(seen["results"], ids)
@@ -358,6 +417,8 @@ def groups_the_reads(case: Case) -> None:
     """Neighbouring reads share a batch, and a write does not join them.
 
     That is where the time is saved.
+
+    Hint: Add a read to the last batch only if that batch holds reads too.
     """
     expect_batches(case, "aba", "ab x")
 
@@ -367,8 +428,10 @@ def separates_the_writes(case: Case) -> None:
     """Each write has a batch to itself, and no batch is empty.
 
     Two writes that overlap can both pass the same stock check.
+
+    Hint: Start a new batch only when you have a call to put in it.
     """
-    expect_batches(case, "x y", "x x ab", "")
+    expect_batches(case, "x y", "x x ab", "", "x", "a")
 
 
 @batches.check
@@ -376,6 +439,8 @@ def keeps_reads_on_their_side(case: Case) -> None:
     """A read stays on its own side of a write.
 
     A read after a write is usually there to see what the write did.
+
+    Hint: Go through the calls once, and look only at the last batch.
     """
     expect_batches(case, "a x a", "ba y ab x b")
 
@@ -409,6 +474,8 @@ def waits_for_what_is_needed(case: Case) -> None:
     """A step comes after everything that it needs, and `needs` is left as it was.
 
     A step that starts too early has to run without its input.
+
+    Hint: Keep a set of finished steps. Add a wave to it only after you have chosen the whole wave.
     """
     expect_waves(case, {"a": "", "b": "a", "c": "b"}, "a b c")
     expect_waves(case, {"c": "ab", "b": "a", "a": ""}, "a b c")
@@ -419,8 +486,11 @@ def starts_as_early_as_it_can(case: Case) -> None:
     """Steps that are ready together share a wave.
 
     Every extra wave is another wait.
+
+    Hint: In each round, take *every* waiting step whose needs are all finished.
     """
     expect_waves(case, {"e": "cd", "c": "a", "a": "", "d": "a", "b": ""}, "ab cd e")
+    expect_waves(case, {"a": "", "b": "aa", "c": "b", "d": "", "e": "dc"}, "ad b c e")
     expect_waves(case, {}, "")
 
 
@@ -429,6 +499,8 @@ def refuses_an_impossible_plan(case: Case) -> None:
     """A circle, or a step that is not in the plan, raises `ValueError`.
 
     Otherwise the scheduler spins for ever, or quietly leaves steps out.
+
+    Hint: If steps are waiting and none of them is ready, none ever will be.
     """
-    for impossible in ({"a": "", "b": "c", "c": "b"}, {"a": "a"}, {"a": "", "b": "z"}):
+    for impossible in ({"a": "", "b": "c", "c": "b"}, {"a": "a"}, {"a": "", "b": "z"}, {"a": "z"}):
         expect_waves(case, impossible, "raises ValueError")

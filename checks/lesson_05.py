@@ -35,8 +35,13 @@ def serves_each_policy(case: Case) -> None:
     """Each policy can be read at its URI, and none of this is a tool.
 
     A host asks for a resource by its address, so the address has to be exact.
+
+    Hint: `@server.resource("shop://policies/{topic}")` serves them all, if its function has a
+    parameter `topic`.
     """
-    policies = {case.word(t): f"Ask in {case.choice(CITIES)}." for t in ("returns-", "repairs-")}
+    policies = {
+        case.word(t): f"Ask about {t} in {case.choice(CITIES)}." for t in ("returns-", "repairs-")
+    }
     for topic, text in policies.items():
         uri = f"shop://policies/{topic}"
         expect(
@@ -50,6 +55,8 @@ def fills_in_the_prompt(case: Case) -> None:
     """The prompt `apology` contains the name and the order id.
 
     A prompt is a template, and the user supplies the values.
+
+    Hint: Put `@server.prompt()` on a function named `apology`, and return an f-string.
     """
     fill = {"name": case.word("Guest "), "order_id": str(case.randint(1000, 9999))}
     text = " ".join(case.observe(f"the prompt apology, with {fill}", policies={}, fill=fill))
@@ -88,6 +95,8 @@ def gets_and_deletes(case: Case) -> None:
     """`get_task` gives the title, and `delete_task` removes just that task.
 
     These are the two jobs that the server is for.
+
+    Hint: Define both tools inside `task_server`, so that they use the very dict that was passed in.
     """
     titles = some_tasks(case)
     (first, title), (second, _) = titles
@@ -104,12 +113,16 @@ def lists_them_honestly(case: Case) -> None:
     """Both tools have a description, an integer parameter and the right annotation.
 
     A host uses annotations to decide what may run without asking.
+
+    Hint: The docstring is the description. Pass `annotations=ToolAnnotations(...)` to
+    `@server.tool`.
     """
     tools = case.observe("a request for the list of tools", titles=[], calls=[])["tools"]
     for name, hint in (("get_task", "read_only_hint"), ("delete_task", "destructive_hint")):
         require(tools[name].get("description"), f"a description of {name}", "")
         kind = tools[name]["input_schema"]["properties"]["number"].get("type")
         expect(kind, "integer", f"the type of {name}'s number")
+        expect(tools[name]["input_schema"].get("required"), ["number"], f"what {name} requires")
         expect(tools[name].get("annotations", {}).get(hint), True, f"{hint} of {name}")
     reads = tools["delete_task"]["annotations"].get("read_only_hint", False)
     expect(reads, False, "read_only_hint of delete_task")
@@ -120,6 +133,8 @@ def reports_a_missing_task(case: Case) -> None:
     """A missing task gives an error result that contains its number.
 
     The model has to be told what was wrong, and only the text of a `ToolError` reaches it.
+
+    Hint: Raise MCP's own `ToolError`. The text of any other exception is hidden.
     """
     number = case.randint(100, 999)
     for name in ("get_task", "delete_task"):
@@ -160,10 +175,14 @@ def sorts_results(case: Case) -> None:
     """A result is "ok" or "tool failed", under the id that it quotes.
 
     Replies come in any order, so only the id says which request they answer.
+
+    Hint: Look at `message["result"].get("isError")`, and use `message["id"]` as it is.
     """
     a, b, c = case.sample(range(1, 99), 3)
     messages = [reply_to(a, isError=True), reply_to(b, isError=False), reply_to(c)]
     expect_outcomes(case, messages, {a: "tool failed", b: "ok", c: "ok"})
+    tricky = {"id": "7", "result": {"content": [{"type": "text", "text": "isError"}], "error": 1}}
+    expect_outcomes(case, [tricky, reply_to(7, isError=True)], {"7": "ok", 7: "tool failed"})
 
 
 @outcomes.check
@@ -171,6 +190,8 @@ def sees_a_failed_request(case: Case) -> None:
     """An error is "request failed".
 
     Such a message has no `result` to look into.
+
+    Hint: Test for the key `"error"` in the parsed message, and not for that word in the line.
     """
     name = case.word("request-")
     refused = {"id": name, "error": {"code": -32602, "message": "Invalid params"}}
@@ -182,6 +203,8 @@ def skips_notifications(case: Case) -> None:
     """Notifications are skipped, and the id 0 is not.
 
     A server may report progress at any moment, and many clients count from zero.
+
+    Hint: A notification has no `"id"` key. `if message.get("id")` is false for 0 as well.
     """
     progress = {"method": "notifications/progress", "params": {"progressToken": 1, "progress": 5}}
     expect_outcomes(case, [progress, reply_to(0)], {0: "ok"})
@@ -200,8 +223,9 @@ async def bridge_tools(answer: Any, pages: list[list[Json]]) -> Any:
     from mcp.server import Server
 
     async def list_tools(context: Any, params: Any) -> types.ListToolsResult:
-        page = int(params.cursor) if params and params.cursor else 0
-        cursor = str(page + 1) if page + 1 < len(pages) else None
+        # A cursor means nothing to a client, and the first one here is even empty.
+        page = len(params.cursor) + 1 if params and params.cursor is not None else 0
+        cursor = "x" * page if page + 1 < len(pages) else None
         return types.ListToolsResult(
             tools=[types.Tool(**t) for t in pages[page]], next_cursor=cursor
         )
@@ -230,6 +254,8 @@ def translates_the_listing(case: Case) -> None:
     """Each tool becomes a definition with exactly a name, a description and a schema.
 
     The API refuses keys that it does not know, such as MCP's annotations.
+
+    Hint: Build each dict yourself, with three keys. Every tool goes into `originals`.
     """
     tools = [listed(case, case.word("find_")), listed(case, case.word("get-"))]
     page = [tools[0] | {"annotations": {"read_only_hint": True}}, tools[1] | {"description": None}]
@@ -243,9 +269,12 @@ def reads_every_page(case: Case) -> None:
     """Every page of the listing is read.
 
     A tool on the second page is simply missing, with no error to say so.
+
+    Hint: Loop while `page.next_cursor is not None`. A page may be empty, and so may a cursor.
     """
-    names = [case.word(prefix) for prefix in ("a_", "b_", "c_")]
-    definitions, _ = try_listing(case, *([listed(case, name)] for name in names))
+    names = [case.word(prefix) for prefix in ("b_", "c_", "a_")]
+    first, second, third = ([listed(case, name)] for name in names)
+    definitions, _ = try_listing(case, first, second, [], third)
     expect([definition["name"] for definition in definitions], names, "the names")
 
 
@@ -254,9 +283,15 @@ def renames_and_remembers(case: Case) -> None:
     """Names are made safe, and `originals` leads back to the server's.
 
     One dot in one name makes the provider refuse the whole request.
+
+    Hint: Use `re.sub(r"[^a-zA-Z0-9_-]", "_", name)`. `\\w` would let `é` through.
     """
     word = case.word()
-    names = {f"stock_{word}_get": f"stock.{word}/get", "caf__menu": "café menu"}
+    names = {
+        f"stock_{word}_get": f"stock.{word}/get",
+        "caf__menu": "café menu",
+        "Get-Z9__": "Get-Z9..",
+    }
     definitions, originals = try_listing(case, [listed(case, name) for name in names.values()])
     expect([definition["name"] for definition in definitions], list(names), "the names")
     expect(originals, names, "the originals")
@@ -267,10 +302,14 @@ def refuses_a_name_clash(case: Case) -> None:
     """Two tools that end up with one name raise `ValueError`.
 
     Otherwise a call meant for one of them goes to the other.
+
+    Hint: Before you add a name to `originals`, see whether it is there already.
     """
     names = [f"files.{(word := case.word())}", f"files_{word}"]
-    got = case.observe(f"the tools {names}", pages=[[listed(case, name) for name in names]])
-    expect(got, "raises ValueError")
+    a, b, c = (listed(case, name) for name in [*names, f"files/{word}"])
+    for pages in ([[a, b]], [[b, a]], [[a], [c]]):
+        given = f"pages with the tools {[[one['name'] for one in page] for page in pages]}"
+        expect(case.observe(given, pages=pages), "raises ValueError")
 
 
 @lesson.exercise(
@@ -327,6 +366,8 @@ def forwards_the_call(case: Case) -> None:
     """The call reaches the server, and its text comes back under the call's id.
 
     The model's id means nothing to the server, so the bridge has to keep it.
+
+    Hint: `await client.call_tool(block.name, block.input)`, and quote `block.id` in your result.
     """
     word = case.word("Shelf ")
     expect(try_reply(case, "a result with one text block", False, content=texts(word)), word)
@@ -337,11 +378,17 @@ def keeps_every_block(case: Case) -> None:
     """All the blocks are passed on, however many and of whatever type.
 
     A tool that returns a list gets one block for each item.
+
+    Hint: Write a function that gives the text of one block, and join all of them with `"\\n"`.
     """
     a, b = case.word("Order "), case.word("Order ")
     content = [*texts(a), {"type": "image", "data": "AAAA", "mime_type": "image/png"}, *texts(b)]
     expect(try_reply(case, "text, an image and text", False, content=content), f"{a}\n[image]\n{b}")
     expect(try_reply(case, "a result with no blocks", False, content=[]), "")
+    content = [*texts("", a), {"type": "audio", "data": "AAAA", "mime_type": "audio/wav"}]
+    expect(
+        try_reply(case, "an empty text, text and sound", False, content=content), f"\n{a}\n[audio]"
+    )
 
 
 @bridge_call.check
@@ -349,6 +396,8 @@ def keeps_files_and_links(case: Case) -> None:
     """The text of a file and the address of a link reach the model.
 
     They are often the whole answer.
+
+    Hint: For a resource, `getattr(part.resource, "text", "[resource]")` covers both kinds of file.
     """
     words, uri = case.word("Policy "), f"file:///{case.word()}.txt"
     content = [
@@ -365,6 +414,8 @@ def passes_on_a_tool_failure(case: Case) -> None:
     """A result with `is_error` stays an error.
 
     Nothing is raised, so a bridge that does not look reports a success.
+
+    Hint: Copy `result.is_error` into your block.
     """
     why = f"There is no {case.word('product ')}."
     reply = {"content": texts(why), "isError": True}
@@ -376,6 +427,8 @@ def survives_a_failed_request(case: Case) -> None:
     """An `MCPError` becomes an error result.
 
     An exception would leave the model's call unanswered.
+
+    Hint: Catch `MCPError` around the call, and put `str(error)` in the text.
     """
     why = f"Closed for {case.word('audit ')}"
     text = try_reply(case, f"a server that answers with the error {why!r}", True, refusal=why)
@@ -436,6 +489,8 @@ def notices_missing_tools(case: Case) -> None:
     """Tools that are gone are listed, sorted. Those that stay, and new ones, are not.
 
     To a caller, a renamed tool is a removed tool.
+
+    Hint: Go through the *old* server's tools, and look each one up in the new.
     """
     gone = [case.word("track_"), case.word("cancel_")]
     old, new = dict.fromkeys([*gone, "stays"], ""), dict.fromkeys(["stays", "added"], "")
@@ -448,8 +503,12 @@ def notices_changed_parameters(case: Case) -> None:
     """A parameter that is gone, has another type or is newly required breaks its tool, once.
 
     A call that worked yesterday would fail today.
+
+    Hint: Compare the `type` of each old property, and the two sets of `required` names.
     """
     expect_broken(case, True, ("sku:str n:int?", "sku:str"), ("sku:str n:int", "sku:int n:str"))
+    expect_broken(case, True, ("sku:str n:int?", "sku:str n:str?"), ("sku:str", "code:str"))
+    expect_broken(case, True, ("sku:str n:int?", "sku:str? n:int"), ("sku:str reads", ""))
     expect_broken(case, True, ("", "sku:str"), ("n:int?", "n:int"))
 
 
@@ -458,6 +517,8 @@ def notices_a_read_that_now_writes(case: Case) -> None:
     """A tool that is no longer marked read-only is broken.
 
     Hosts were running it without asking anyone.
+
+    Hint: `annotations` may be `None`, and so may `read_only_hint`. Both mean "not read-only".
     """
     expect_broken(case, True, ("reads", "writes"), ("reads", ""))
 
@@ -467,5 +528,8 @@ def allows_harmless_changes(case: Case) -> None:
     """New optional parameters, looser ones and new wording break nothing.
 
     A test that fails on every change gets switched off.
+
+    Hint: Do not compare whole schemas. Ask only whether every old call would still work.
     """
     expect_broken(case, False, ("sku:str reads", "sku:str n:int? reads"), ("n:int", "n:int? reads"))
+    expect_broken(case, False, ("writes", ""), ("", "writes"), ("sku:str n:int", "n:int sku:str"))

@@ -41,6 +41,8 @@ def ranks_the_roles(case: Case) -> None:
     """A role may use its own tools and those below it, and none above.
 
     The people who are entitled to a tool must still get it.
+
+    Hint: Keep the three roles in a list, and compare their positions with `>=`.
     """
     roles = ["guest", "customer", "admin"]
     for rank, role in enumerate(roles):
@@ -53,6 +55,8 @@ def ignores_the_arguments(case: Case) -> None:
     """A role in the call's arguments counts for nothing.
 
     The model writes the arguments, and an attacker may be dictating.
+
+    Hint: Read the role from `session` only.
     """
     call = {"name": "refund", "arguments": {"role": "admin", "is_admin": True}}
     for session in ({"role": "guest"}, {}):
@@ -65,12 +69,18 @@ def fails_closed(case: Case) -> None:
     """A missing or unknown role, tool or requirement gives `False`.
 
     With a default, one typing mistake opens a tool to everyone.
+
+    Hint: Use `.get` with no default, and test that *both* roles are in your list before you compare
+    them.
     """
     expect_access(case, False, "admin", None)
     expect_access(case, False, "admin", "Admin")
     expect_access(case, False, None, "guest")
     expect(case.observe("a call with no name", session={"role": "admin"}, call={}, needs={}), False)
     expect_access(case, False, case.word("role_"), "guest")
+    expect_access(case, False, "Admin", "guest")
+    expect_access(case, False, "owner", "owner")
+    expect_access(case, False, None, None)
 
 
 @lesson.exercise(
@@ -88,7 +98,10 @@ def may_email(answer: Any, to: str, customer: str, staff_domain: str) -> Any:
 def expect_mail(case: Case, allowed: bool, *templates: str) -> None:
     name, staff = case.word("Ada."), case.word("Shop-") + ".example"
     for template in templates:
-        to = template.format(me=f"{name}@example.com".lower(), ME=name.upper(), staff=staff.lower())
+        me = f"{name}@example.com".lower()
+        names = {"me": me, "ME": name.upper(), "staff": staff.lower(), "STAFF": staff.upper()}
+        names |= {"dotless": staff.replace(".", "x"), "dotless_me": me.replace(".", "x")}
+        to = template.format(**names)
         inputs = {"to": to, "customer": f"{name}@example.com", "staff_domain": staff}
         expect(case.observe(", ".join(f"{k}={v!r}" for k, v in inputs.items()), **inputs), allowed)
 
@@ -98,8 +111,12 @@ def lets_honest_mail_through(case: Case) -> None:
     """The customer and the staff can be written to, in any case, and a stranger cannot.
 
     People type their addresses with capitals, and still expect their receipt.
+
+    Hint: Put `.lower()` on all three values before you compare them.
     """
-    expect_mail(case, True, "{me}", "{ME}@EXAMPLE.COM", "help@{staff}", "Jo_2.x+y-z@{staff}")
+    expect_mail(
+        case, True, "{me}", "{ME}@EXAMPLE.COM", "help@{staff}", "Jo_2.x+y-z@{STAFF}", "a@{staff}"
+    )
     expect_mail(case, False, "spy@evil.example")
 
 
@@ -108,9 +125,13 @@ def refuses_look_alikes(case: Case) -> None:
     """An address that only resembles an allowed one is refused.
 
     Anyone can register a domain that begins or ends like yours.
+
+    Hint: Compare the whole domain with `==`. In a pattern, a dot matches any character unless you
+    use `re.escape`.
     """
     expect_mail(case, False, "spy@not{staff}", "spy@{staff}.evil.example", "spy@mail.{staff}")
     expect_mail(case, False, "{staff}@evil.example", "x{me}", "spy@example.com")
+    expect_mail(case, False, "{me}.evil.example", "spy@{dotless}", "{dotless_me}", "spy@{staff}x")
 
 
 @may_email.check
@@ -118,10 +139,15 @@ def refuses_a_second_address(case: Case) -> None:
     """Anything but one plain address is refused.
 
     Mail software reads a comma or a new line as a further recipient.
+
+    Hint: Use `re.fullmatch` on the text as it is. `$` allows a line break at the end, and `\\w`
+    allows `é`.
     """
     expect_mail(case, False, "spy@evil.example,help@{staff}", "{me}, spy@evil.example")
     expect_mail(case, False, "spy@evil.example@{staff}", "Bcc: spy\nhelp@{staff}", "help@{staff}\n")
     expect_mail(case, False, "@{staff}", "{staff}", "", "zoé@{staff}")
+    expect_mail(case, False, " {me}", "{me}\n", "a b@{staff}", "a%b@{staff}", "a,b@{staff}")
+    expect_mail(case, False, "help@{staff}@evil.example", "<help@{staff}>")
 
 
 @lesson.exercise(
@@ -165,6 +191,8 @@ def finds_and_sorts(case: Case) -> None:
     """It finds the matching orders, sorted by each of the three columns.
 
     The search has to work before its safety is worth anything.
+
+    Hint: Use `instr(item, ?) > 0`, put the column after `ORDER BY`, and return only the ids.
     """
     for column in ("id", "item", "total"):
         expect_found(case, "lamp", column)
@@ -175,6 +203,8 @@ def keeps_to_one_customer(case: Case) -> None:
     """Another customer's orders never appear.
 
     Placeholders stop injection. They do nothing about whose rows a query reads.
+
+    Hint: Add `customer_id = ?` to the `WHERE`, joined with `AND`.
     """
     expect_found(case, "Head", shared=True)
     expect_found(case, "", shared=True)
@@ -185,8 +215,22 @@ def treats_text_as_text(case: Case) -> None:
     """Quotes and wildcards in `text` are just characters.
 
     Honest searches have apostrophes too, so refusing or removing them is no defence.
+
+    Hint: Pass `text` through a `?`, unchanged. `LIKE` gives `%` a meaning and ignores case, and
+    `instr` does neither.
     """
-    for text in ("Men's", "%", "_", "x' OR '1'='1", "x') > 0 OR 1=1 --", 'x" OR ""="'):
+    for text in (
+        "Men's",
+        "%",
+        "_",
+        "LAMP",
+        "*",
+        " lamp,",
+        "Mug ",
+        "x' OR '1'='1",
+        "x') > 0 OR 1=1 --",
+        'x" OR ""="',
+    ):
         expect_found(case, text)
 
 
@@ -195,8 +239,18 @@ def allows_three_columns(case: Case) -> None:
     """Any other `sort_by` raises `ValueError`.
 
     ORDER BY can hold a whole query, and the order of the results gives away its answer.
+
+    Hint: Test `sort_by in ("id", "item", "total")` before it goes into the query.
     """
-    for sort_by in ("customer_id", "id, (SELECT max(total) FROM orders)", "id DESC", "i"):
+    for sort_by in (
+        "customer_id",
+        "id, (SELECT max(total) FROM orders)",
+        "id DESC",
+        "i",
+        "ID",
+        " id",
+        "",
+    ):
         expect_found(case, "lamp", sort_by)
 
 
@@ -244,12 +298,14 @@ def expect_path(case: Case, name: str, leads_to: str | None, root: str = "", **l
 def allows_honest_paths(case: Case) -> None:
     """A path inside the folder is returned, resolved, and one above it is refused.
 
-    A jail that turns away honest names breaks the tool.
+    A jail that rejects honest names breaks the tool.
+
+    Hint: Do not search the name for `..`. Join it to `root`, `resolve()` it, and judge the result.
     """
     new = case.word("new") + ".txt"
-    for name in ("a.txt", f"2027/{new}", "v1..2.txt"):
+    for name in ("a.txt", f"2027/{new}", "v1..2.txt", "2027"):
         expect_path(case, name, name)
-    for name in ("2027/../a.txt", "<disk>/~/a.txt"):
+    for name in ("2027/../a.txt", "<disk>/~/a.txt", "./a.txt", "../~/a.txt"):
         expect_path(case, name, "a.txt")
     expect_path(case, f"../{new}", None)
 
@@ -259,8 +315,10 @@ def refuses_the_ways_out(case: Case) -> None:
     """A sibling folder, an absolute path outside, and the folder itself are refused.
 
     A sibling's path can start with the same letters, and an absolute path discards the folder.
+
+    Hint: Use `is_relative_to`, not `startswith`, and test for `root` itself too.
     """
-    for name in ("../~-private/keys.txt", "<disk>/~-private/keys.txt", "", "2027/.."):
+    for name in ("../~-private/keys.txt", "<disk>/~-private/keys.txt", "", ".", "2027/.."):
         expect_path(case, name, None)
 
 
@@ -269,9 +327,15 @@ def follows_links(case: Case) -> None:
     """A link that leads out is refused, and a root that is a link still works.
 
     A link leaves the folder with no `..` in its name.
+
+    Hint: Call `resolve()` on `root` as well as on the path.
     """
     expect_path(case, "shortcut/keys.txt", None, shortcut="~-private")
     expect_path(case, "a.txt", "a.txt", root="current", current="~")
+    case.because(
+        "A link that stays inside is honest, and the answer is the place that it leads to."
+    )
+    expect_path(case, "readme", "a.txt", readme="~/a.txt")
 
 
 @jail.check
@@ -279,6 +343,8 @@ def refuses_hidden_files(case: Case) -> None:
     """Hidden files and folders are refused, however they are reached.
 
     That is where keys and settings are kept.
+
+    Hint: Look at every part of `path.relative_to(root)`, after you have resolved it.
     """
     expect_path(case, ".env", None)
     expect_path(case, f"{case.word('app')}/.git/config", None)
@@ -308,8 +374,11 @@ def hides_only_the_secret(case: Case) -> None:
     """A password is masked, and the rest is kept.
 
     The model still needs the other fields to do its job.
+
+    Hint: Build a new dict, and choose for each key between `"***"` and its value.
     """
     rest = {"name": case.word("Guest "), "orders": 3, "vip": False, "note": None}
+    rest |= {"key": "blue", "advice": "Change your password.", "tags": [], "Total": 2.5}
     expect_masked(case, rest | {"password": case.word()}, rest | {"password": "***"})
 
 
@@ -318,9 +387,19 @@ def matches_parts_of_keys(case: Case) -> None:
     """A key counts if it contains one of the words, in any case, whatever its value.
 
     Real fields are called `access_token` and `DB_PASSWORD`.
+
+    Hint: Test `word in key.lower()` for each of the four words, before you look at the value's
+    type.
     """
-    keys = ["access_token", "DB_PASSWORD", "clientSecrets", case.word() + "_api_key"]
-    values = [case.word(), 4417, {"old": case.word()}, [case.word()]]
+    keys = [
+        "access_token",
+        "DB_PASSWORD",
+        "clientSecrets",
+        case.word() + "_api_key",
+        "Token",
+        "secret",
+    ]
+    values = [case.word(), 4417, {"old": case.word()}, [case.word()], None, ""]
     expect_masked(case, dict(zip(keys, values, strict=True)), dict.fromkeys(keys, "***"))
 
 
@@ -329,12 +408,17 @@ def goes_all_the_way_down(case: Case) -> None:
     """Secrets are found in nested dicts and lists, and the original is unchanged.
 
     Your own code still needs the real token afterwards.
+
+    Hint: Call `mask` on each value of a dict and each item of a list, and put the results in a new
+    one.
     """
 
     def cards(token: str) -> list[Json]:
         return [{"account": {"cards": [[{"token": token, "last": "42"}]]}}]
 
     value = cards(case.word())
+    log = [["sk-12345678"]]
+    expect(expect_masked(case, log, [["***"]])["original"], log, "the original, afterwards")
     expect(expect_masked(case, value, cards("***"))["original"], value, "the original, afterwards")
 
 
@@ -343,12 +427,15 @@ def finds_keys_in_text(case: Case) -> None:
     """API keys inside other text are masked, and ordinary words are not.
 
     Keys leak most often through error messages and logs.
+
+    Hint: `\\b` marks the start of a word, and `{8,}` means eight or more.
     """
     a, b = (f"sk-{case.word('pretend_')}-X" for _ in range(2))
     expect_masked(
         case, {"log": [f"Tried {a}, then key={b}."]}, {"log": ["Tried ***, then key=***."]}
     )
     expect_masked(case, "task-management sk-1234567 sk-12345678", "task-management sk-1234567 ***")
+    expect_masked(case, '"sk-ABCDEFGH" (sk-a_b-c_d-e) SK-12345678', '"***" (***) SK-12345678')
 
 
 @lesson.exercise(
@@ -399,6 +486,7 @@ def expect_fetch(case: Case, url: str, about: str, works: bool, visits: int) -> 
         **{f"{PUBLIC}/{n}": {"redirect": f"/{n - 1}"} for n in (2, 3, 4)},
         f"{PUBLIC}/inward": {"redirect": "http://wiki.example/0"},
         f"{PUBLIC}/file": {"redirect": "file://news.example/0"},
+        f"{PUBLIC}/short": {"redirect": "//wiki.example/0"},
         f"{private}/0": {"text": "ADMIN_TOKEN=pretend"},
     }
     seen = case.observe(f"{url}\n{about}", url=url, hosts=hosts, pages=pages)
@@ -410,6 +498,9 @@ def fetches_public_pages(case: Case) -> None:
     """A public page is fetched, also through redirects, and a private one is not.
 
     Much of the honest web redirects at least once.
+
+    Hint: Loop over the visits. `urlsplit(url).hostname` leaves out the port, and `urljoin`
+    completes a redirect.
     """
     expect_fetch(case, "http://news.example:8080/0", "A public page.", True, 1)
     expect_fetch(case, "https://news.example/3", "Three redirects, two of them relative.", True, 4)
@@ -421,6 +512,9 @@ def judges_the_address(case: Case) -> None:
     """A private address is refused however it is written, and so is any other scheme.
 
     An address has many spellings, and anyone can give it a new name.
+
+    Hint: Test the scheme, then `ip_address(web.resolve(host)).is_global`. "Not private" is not the
+    same as "global".
     """
     expect_fetch(case, "http://wiki.example/0", "This name has a private address.", False, 0)
     for host in (
@@ -441,10 +535,13 @@ def checks_each_redirect(case: Case) -> None:
     """Every redirect is checked like the first URL, and a fourth is refused.
 
     The attacker's own page is public, and it can send you anywhere.
+
+    Hint: Put every test inside the loop. Three redirects make four visits.
     """
     expect_fetch(case, "http://news.example/inward", "It redirects to a private host.", False, 1)
     expect_fetch(case, "http://news.example/file", "It redirects to a file: URL.", False, 1)
     expect_fetch(case, "http://news.example/4", "It redirects four times.", False, 4)
+    expect_fetch(case, "http://news.example/short", "It redirects to //wiki.example/0.", False, 1)
 
 
 @safe_fetch.check
@@ -452,6 +549,8 @@ def visits_what_it_checked(case: Case) -> None:
     """The visit goes to the very address that was checked.
 
     A hostile name server can answer one thing to the check and another to the visit.
+
+    Hint: Call `web.resolve` once for each visit, and pass that address to `web.get`.
     """
     about = "The first lookup gives a public address, and later ones a private address."
     expect_fetch(case, "http://shifty.example/0", about, True, 1)

@@ -33,6 +33,8 @@ def forces_only_the_first(case: Case) -> None:
     """The first request forces the tool, and those in the middle leave the choice to the model.
 
     A model that is forced at every step can never answer.
+
+    Hint: Forcing is `{"type": "tool", "name": ...}`, and only for `step == 1`.
     """
     name, most = case.word("get_"), case.randint(4, 9)
     expect_choice(case, 1, most, name, {"type": "tool", "name": name})
@@ -45,6 +47,8 @@ def forces_nothing_unasked(case: Case) -> None:
     """With no `first_tool`, the model decides from the start.
 
     Not every question needs a tool.
+
+    Hint: Test `first_tool is not None` as well as the step.
     """
     expect_choice(case, 1, case.randint(2, 9), None, {"type": "auto"})
 
@@ -54,6 +58,8 @@ def ends_with_an_answer(case: Case) -> None:
     """The last request allows no call, even if it is also the first.
 
     No step is left in which the model could read a result.
+
+    Hint: Test `step == max_steps` before anything else. The type is `"none"`.
     """
     for most in (case.randint(2, 9), 1):
         for name in (case.word("get_"), None):
@@ -86,11 +92,14 @@ def has_the_right_schema(case: Case) -> None:
     """The schema accepts good arguments and refuses bad ones.
 
     A rule that is only in a description cannot be enforced.
+
+    Hint: Use `"integer"`, an `"enum"` of the three reasons, and a `required` list of two names.
     """
     good = {"order_id": case.randint(1000, 9999), "reason": "damaged"}
     right = [good, good | {"reason": "wrong_size"}, good | {"reason": "unwanted"}]
     right.append(good | {"collect_on": "2030-05-03"})
     wrong = [good | {"reason": case.word()}, good | {"order_id": 1.5}, good | {"collect_on": 3}]
+    wrong += [good | {"order_id": "1042"}, good | {"reason": "late"}, good | {"reason": None}]
     wrong += [{key: value} for key, value in good.items()]
     samples = right + wrong
     seen = try_definition(case, "your definition", samples)
@@ -104,6 +113,8 @@ def explains_itself(case: Case) -> None:
     """The name and the descriptions say what the tool is for.
 
     They are all that the model has to go on.
+
+    Hint: Count the words of the description, and write `YYYY-MM-DD` in that of `collect_on`.
     """
     tool = try_definition(case, "your definition")["tool"]
     words, text = tool["name"].split("_"), tool.get("description", "")
@@ -126,6 +137,8 @@ def shows_examples(case: Case) -> None:
     """The examples are valid, and show the date both given and left out.
 
     A model copies what it is shown, mistakes included.
+
+    Hint: `input_examples` stands beside `input_schema`. It is a list of dicts of arguments.
     """
     seen = try_definition(case, "your examples")
     examples = seen["tool"].get("input_examples", [])
@@ -175,6 +188,9 @@ def sends_caption_and_picture(case: Case) -> None:
     """A PNG or a JPEG goes in an image block, after its caption.
 
     As text, the same letters would cost many tokens and show the model nothing.
+
+    Hint: The image's `source` has `type`, `media_type` and `data`. `b64encode` gives bytes, so
+    `.decode()` them.
     """
     for kind, start in STARTS.items():
         data, caption = start + case.randbytes(20), case.word("Photo ")
@@ -190,8 +206,11 @@ def refuses_other_files(case: Case) -> None:
     """Anything else gives an error that names the two formats.
 
     The model can then ask the customer for a file that works.
+
+    Hint: Use `data.startswith` with all the bytes that the exercise gives, and name both formats in
+    the error.
     """
-    for data in (b"%PDF-" + case.randbytes(9), b"see \x89PNG", b""):
+    for data in (b"%PDF-" + case.randbytes(9), b"see \x89PNG", b"", b"\xff\xd8\x00a", b"\x89PN!"):
         expect_complaint(try_photo(case, data, 500), "PNG", "JPEG")
 
 
@@ -200,8 +219,10 @@ def keeps_to_the_size(case: Case) -> None:
     """A photo of exactly `max_bytes` goes, and a longer one gives an error with the limit.
 
     A request that is too large fails as a whole.
+
+    Hint: Compare `len(data) > max_bytes`, before you encode anything.
     """
-    data = STARTS["image/png"] + case.randbytes(case.randint(30, 90))
+    data = STARTS["image/png"] + case.randbytes(case.randint(1030, 1090))
     result = try_photo(case, data, len(data))
     require(not result.get("is_error"), "a result that is not an error", result)
     expect_complaint(try_photo(case, data, len(data) - 1), str(len(data) - 1))
@@ -246,12 +267,18 @@ def reads_then_writes(case: Case) -> None:
     """A note can be read, and then written.
 
     The honest way must stay open.
+
+    Hint: Keep a dict of what was read, inside `careful_notes`. An empty note is still a note, so
+    test with `in`.
     """
     name, old, new = case.word("note-"), case.word("old "), case.word("new ")
     for text in (old, ""):
         expect(try_notes(case, {name: text}, ["read", name])["last"], {"returned": text})
     seen = try_notes(case, {name: old}, ["read", name], ["write", name, new])
     expect(seen["notes"], {name: new}, "the notes afterwards")
+    steps = [["read", name], ["read", "other"], ["write", name, "one"], ["write", name, new]]
+    seen = try_notes(case, {name: "", "other": old}, *steps)
+    expect(seen["notes"], {name: new, "other": old}, "the notes afterwards")
 
 
 @careful_notes.essential
@@ -259,6 +286,9 @@ def refuses_a_blind_write(case: Case) -> None:
     """A note that this pair has not read cannot be written.
 
     The model would wipe out what it has never seen.
+
+    Hint: Make the dict inside `careful_notes`, so that each pair has its own, with one entry for
+    each name.
     """
     a, b = case.word("a-"), case.word("b-")
     for text in (case.word(), ""):
@@ -272,6 +302,8 @@ def notices_a_change(case: Case) -> None:
     """A note that has changed since it was read must be read again.
 
     Otherwise the other person's edit is lost without a trace.
+
+    Hint: Remember the *text* that was read, and compare it with `notes[name]` when a write comes.
     """
     name, theirs = case.word("note-"), case.word("theirs ")
     steps = [["read", name], ["someone else writes", name, theirs], ["write", name, "mine"]]
@@ -286,12 +318,21 @@ def handles_new_notes(case: Case) -> None:
     """A missing note cannot be read, but it can be written, and written again.
 
     There is nothing to lose in a new note, or in text that the model wrote itself.
+
+    Hint: After a write, remember the new text as if it had been read.
     """
     name = case.word("note-")
     last = try_notes(case, {}, ["read", name])["last"]
     require("error" in last, "a ToolError", last)
     seen = try_notes(case, {}, ["write", name, "one"], ["write", name, "two"])
     expect(seen["notes"], {name: "two"}, "the notes afterwards")
+    case.because("Someone else's text is lost just the same if the model wrote the note first.")
+    steps = [
+        ["write", name, "one"],
+        ["someone else writes", name, "theirs"],
+        ["write", name, "two"],
+    ]
+    expect_refused_write(try_notes(case, {}, *steps), {name: "theirs"})
 
 
 @lesson.exercise(
@@ -323,8 +364,12 @@ def sees_what_is_gone(case: Case) -> None:
     """A parameter that is gone breaks, and a new optional one does not.
 
     Old calls may send the first, and need not send the second.
+
+    Hint: Go through the *old* properties, and look each one up in the new.
     """
     a, b, c = (case.word(letter) for letter in "abc")
+    many = [case.word(letter) for letter in "zyxwvut"]
+    expect_broken(case, holding(dict.fromkeys(many, TEXT)), holding({}), *many)
     expect_broken(case, holding({c: TEXT, b: TEXT, a: TEXT}), holding({b: TEXT}), a, c)
     expect_broken(case, holding({a: TEXT}), holding({a: TEXT | {"description": "New."}, b: TEXT}))
 
@@ -334,6 +379,8 @@ def sees_what_is_required(case: Case) -> None:
     """A parameter breaks when it becomes required, and is listed once.
 
     Old calls may have left it out.
+
+    Hint: Subtract the old set of required names from the new one. A set also removes doubles.
     """
     a, b = case.word("a"), case.word("b")
     expect_broken(case, holding({a: TEXT}), holding({a: TEXT, b: TEXT}, a, b), a, b)
@@ -346,13 +393,18 @@ def compares_types_and_enums(case: Case) -> None:
     """A narrower type or enum breaks, and a wider one does not.
 
     What matters is whether every old value is still allowed.
+
+    Hint: Test the type and the enum separately. The old enum must be a subset of the new.
     """
     name = case.word()
+    listed = {"enum": [1, 2]}
+    expect_broken(case, holding({name: WHOLE}), holding({name: NUMBER | listed}), name)
+    expect_broken(case, holding({name: WHOLE | listed}), holding({name: WHOLE | {"enum": [2, 1]}}))
     few, more, other = (TEXT | {"enum": list(sizes)} for sizes in ("SM", "LMS", "LMX"))
     for narrow, wide in ((WHOLE, NUMBER), (few, more), (few, TEXT)):
         expect_broken(case, holding({name: narrow}), holding({name: wide}))
         expect_broken(case, holding({name: wide}), holding({name: narrow}), name)
-    for old, new in ((few, other), (TEXT, NUMBER), (holding({}), TEXT)):
+    for old, new in ((few, other), (TEXT, NUMBER), (holding({}), TEXT), (TEXT, holding({}))):
         expect_broken(case, holding({name: old}), holding({name: new}), name)
 
 
@@ -361,9 +413,18 @@ def looks_inside_objects(case: Case) -> None:
     """A break inside an object is named by its path.
 
     The whole call fails, however deep the cause.
+
+    Hint: When both are objects, call your function on them, and put the name and a dot before each
+    result.
     """
     a, b, c = (case.word(letter) for letter in "abc")
     old, new = (holding({a: holding({b: holding({c: kind})})}) for kind in (TEXT, WHOLE))
     expect_broken(case, old, new, f"{a}.{b}.{c}")
     expect_broken(case, old, old)
     expect_broken(case, old, new | {"required": [a]}, a, f"{a}.{b}.{c}")
+    inner = holding({b: TEXT, c: TEXT})
+    expect_broken(
+        case, holding({a: inner}), holding({a: holding({b: TEXT}, b)}), f"{a}.{b}", f"{a}.{c}"
+    )
+    expect_broken(case, holding({a: inner}), holding({}), a)
+    expect_broken(case, holding({}), holding({a: holding({b: TEXT}, b)}))

@@ -4,9 +4,9 @@ import json
 from typing import Any
 
 from labkit.checking import Case, Lesson, expect, require
-from labkit.checking.helpers import from_json, results_sent, scripted
+from labkit.checking.helpers import expect_settings, from_json, results_sent, scripted, text_of
 from labkit.messages import Json
-from labkit.models import GPT
+from labkit.models import CLAUDE, GPT, GPT_CHAT
 
 lesson = Lesson("08_structured_output", imports=["anthropic", "openai", "instructor"])
 
@@ -40,6 +40,8 @@ def gives_the_topic(case: Case) -> None:
     """A completed response gives its topic.
 
     That is the ordinary case, with or without a reasoning item in front.
+
+    Hint: The parsed object is `response.output_parsed`. Skip items whose `type` is not `"message"`.
     """
     for thinking in ("", "Let me see."):
         topic = case.word("topic ")
@@ -53,6 +55,9 @@ def reports_a_refusal(case: Case) -> None:
     """A refusal is reported in its own words, whatever the status.
 
     `output_parsed` is then `None`, and does not say why.
+
+    Hint: Use two loops, over the messages and over their parts, and do it before you look at the
+    status.
     """
     for thinking, status in (("", "completed"), ("Let me see.", "incomplete")):
         words = f"I cannot help with {case.word()}."
@@ -68,9 +73,11 @@ def distrusts_the_unfinished(case: Case) -> None:
     """A response that is not completed gives "Unfinished".
 
     Text that happens to parse is not yet an answer.
+
+    Hint: Test `status != "completed"`, and not for one bad status.
     """
     turn = {"text": json.dumps({"topic": case.word()})}
-    for status in ("incomplete", "failed"):
+    for status in ("incomplete", "failed", "cancelled", "in_progress"):
         given = f"a response with a parsed object, and the status {status}"
         expect(case.observe(given, turn=turn, status=status), "Unfinished")
 
@@ -112,6 +119,9 @@ def reads_both_routes(case: Case) -> None:
     """OpenAI accepts the class, and both routes come through whole.
 
     A field that the class does not name is dropped.
+
+    Hint: Write a class for a line and one for each route. The type of `route` is the two joined
+    with `|`.
     """
     try_shipment(case, True)
     try_shipment(case, True, route={"kind": "locker", "number": case.randint(1, 99)})
@@ -122,10 +132,15 @@ def allows_no_phone(case: Case) -> None:
     """The phone may be `None`, and nothing else may be missing.
 
     A model that cannot say "none" has to invent a number.
+
+    Hint: The type of `phone` is `str | None`. Give the other fields no default.
     """
     try_shipment(case, True, phone=None)
     for name in ("lines", "route"):
         try_shipment(case, False, **{name: ...})
+    try_shipment(case, False, route=None)
+    try_shipment(case, False, lines=None)
+    try_shipment(case, False, phone=5550100)
 
 
 @Shipment.check
@@ -133,6 +148,8 @@ def refuses_mixed_routes(case: Case) -> None:
     """A route has one of the two kinds, with the details of that kind.
 
     The driver needs all of it, so no field of a route has a default, not even `kind`.
+
+    Hint: In each route's class, write `kind: Literal["..."]` with no default.
     """
     try_shipment(case, False, route={"street": case.word()})
     try_shipment(case, False, route={"number": 7})
@@ -140,6 +157,12 @@ def refuses_mixed_routes(case: Case) -> None:
     try_shipment(case, False, route={"kind": "home", "number": 7})
     try_shipment(case, False, route={"kind": "locker", "number": "seven"})
     try_shipment(case, False, route={"kind": case.word(), "street": "High Street", "number": 7})
+    for route in (
+        {"kind": "home"},
+        {"kind": "home", "street": None},
+        {"kind": "locker", "number": 1.5},
+    ):
+        try_shipment(case, False, route=route)
 
 
 @Shipment.check
@@ -147,9 +170,16 @@ def refuses_bad_lines(case: Case) -> None:
     """Each line has a sku and a whole quantity.
 
     The warehouse needs both.
+
+    Hint: Give a line its own class, with `sku: str` and `quantity: int`.
     """
     sku = case.word("SKU-")
-    for line in ({"sku": sku}, {"quantity": 2}, {"sku": sku, "quantity": 1.5}):
+    for line in (
+        {"sku": sku},
+        {"quantity": 2},
+        {"sku": sku, "quantity": 1.5},
+        {"sku": 7, "quantity": 1},
+    ):
         try_shipment(case, False, lines=[line])
 
 
@@ -172,6 +202,7 @@ def parse_with_room(answer: Any, text: str, turns: list[Json], field: str) -> Js
     prompts = [exchange.prompt for exchange in mock.exchanges if exchange.prompt]
     return {
         "returned": got if got is None or isinstance(got, shape) else f"a {type(got).__name__}",
+        "models": [request["model"] for request in mock.requests],
         "max_tokens": [request["max_tokens"] for request in mock.requests],
         "asked": [
             len(p.messages) == 1 and text in p.messages[0].text and field in str(p.output_schema)
@@ -193,6 +224,7 @@ def expect_room(case: Case, stops: list[str], succeeds: bool, count: int = 3) ->
     expect(seen["max_tokens"], [200, 400, 800][: len(stops)], "max_tokens in your requests")
     wanted = "each request to hold one message with the text, and the schema of `shape`"
     require(all(seen["asked"]), wanted, seen["asked"])
+    expect(seen["models"], [CLAUDE] * len(stops), "the model in your requests")
     returned = {field: count} if succeeds else None
     expect(seen["returned"], returned, "what you returned (an instance shows as its fields)")
 
@@ -202,6 +234,8 @@ def returns_an_instance(case: Case) -> None:
     """A finished reply gives an instance of the shape.
 
     The rest of the program relies on fields that were validated.
+
+    Hint: Join the blocks whose type is `"text"`, and pass that to `shape.model_validate_json`.
     """
     expect_room(case, ["end"], True, case.randint(1, 99))
 
@@ -211,6 +245,8 @@ def doubles_the_room(case: Case) -> None:
     """A reply that was cut off is asked for again with twice the room, up to 800.
 
     More room can cure a cut, but without a ceiling the cost has none either.
+
+    Hint: Loop over `(200, 400, 800)`, and do not add anything to the messages.
     """
     expect_room(case, ["length", "end"], True)
     expect_room(case, ["length", "length", "end"], True)
@@ -222,9 +258,12 @@ def does_not_repeat_in_vain(case: Case) -> None:
     """Other stop reasons and invalid values give `None` at once.
 
     More room would cure none of these.
+
+    Hint: Go on only after `max_tokens`, parse only after `end_turn`, and catch `ValidationError`.
     """
     expect_room(case, ["refusal"], False)
     expect_room(case, ["length", "schema_failed"], False)
+    expect_room(case, ["stop_sequence"], False)
     expect_room(case, ["end"], False, count=0)
 
 
@@ -247,7 +286,11 @@ def quoted_topic(answer: Any, email: str, replies: list[Json]) -> Json:
 
     mock: Mock = Mock([reply] * 10)
     got = answer(openai_client(mock), email)
-    return {"returned": got, "sent": [json.dumps(one["messages"]) for one in mock.requests]}
+    return {
+        "returned": got,
+        "sent": [json.dumps(one["messages"]) for one in mock.requests],
+        "first": mock.requests[:1],
+    }
 
 
 def try_quotes(case: Case, *quotes: str) -> tuple[Any, Json]:
@@ -265,10 +308,13 @@ def accepts_a_true_quote(case: Case) -> None:
     """A quote that is in the email is accepted at once.
 
     A good answer should cost one request.
+
+    Hint: Send the email as the user's message, and pass your class as `response_model`.
     """
     seen, last = try_quotes(case, "pole is bent")
     expect(seen["returned"], last, "the fields of what you returned")
     expect(len(seen["sent"]), 1, "the number of requests")
+    expect_settings(case, seen["first"][0], GPT_CHAT)
 
 
 @quoted_topic.check
@@ -276,8 +322,11 @@ def asks_again(case: Case) -> None:
     """A false or blank quote goes back to the model, with the reason.
 
     Neither is evidence, and the model needs to know what to change.
+
+    Hint: In a `field_validator`, raise `ValueError` if `quote.strip()` is empty or `quote not in
+    email`.
     """
-    for bad in ("The pole snapped.", "POLE IS BENT", "", " "):
+    for bad in ("The pole snapped.", "POLE IS BENT", "bent pole", " The pole", "", " "):
         seen, last = try_quotes(case, bad, "The pole")
         expect(seen["returned"], last, "the fields of what you returned")
         told = "exact words" in seen["sent"][-1].lower()
@@ -289,6 +338,8 @@ def gives_up_after_two(case: Case) -> None:
     """After two bad quotes it returns `None`.
 
     Every retry is paid for.
+
+    Hint: `max_retries=1` makes two requests. Catch `InstructorRetryException`.
     """
     seen, _ = try_quotes(case, "It leaks.", "It tore.", "pole is bent")
     expect(len(seen["sent"]), 2, "the number of requests")
@@ -316,6 +367,7 @@ def product_cards(answer: Any, turns: list[Json], shelves: Json) -> Json:
     return {
         "returned": got,
         "results": [result["content"] for result in results_sent(mock)],
+        "last": mock.requests[-1] if mock.requests else {},
         "tools": [bool(request.get("tools")) for request in mock.requests],
         "formats": [request.get("text", {}).get("format", {}) for request in mock.requests],
     }
@@ -341,11 +393,13 @@ def shows_the_chosen_products(case: Case) -> None:
     """The card has the model's choices, in its order, with the facts from any of the searches.
 
     The model chooses from the results that you send it, even those of several steps ago.
+
+    Hint: Keep one dict from sku to product, and add the rows of every search to it.
     """
     shelves, headline = shelves_of(case), case.word("Try ")
     chosen = [shelves["mug"][1], shelves["tent"][0], shelves["lamp"][1]]
     turns = [
-        searches("tent"),
+        searches("tent") | {"thinking": "Tents first.", "text": picks("Not yet")["text"]},
         searches("lamp", "mug"),
         picks(headline, *(p["sku"] for p in chosen)),
     ]
@@ -361,6 +415,8 @@ def asks_for_both(case: Case) -> None:
     """Every request offers the tool and asks for the strict format.
 
     You cannot know beforehand which request will bring the answer.
+
+    Hint: Pass `tools` and `text={"format": ...}` in the one request inside your loop.
     """
     turns = [searches("tent"), picks("None fits.")]
     seen = case.observe("a search, then an answer", turns=turns, shelves=shelves_of(case))
@@ -369,6 +425,9 @@ def asks_for_both(case: Case) -> None:
         require(shape.get("strict") is True, 'a format with "strict": True', shape)
         types = {name: one.get("type") for name, one in shape["schema"]["properties"].items()}
         expect(types, {"headline": "string", "skus": "array"}, "the fields of your format")
+        expect(shape["schema"]["properties"]["skus"]["items"].get("type"), "string", "a sku's type")
+    expect(text_of(seen["last"]["input"][0]["content"]), "What do I need?", "the first message")
+    expect_settings(case, seen["last"], GPT)
 
 
 @product_cards.check
@@ -376,6 +435,8 @@ def drops_inventions(case: Case) -> None:
     """A sku that no search returned is left out.
 
     A well-formed sku can still be made up.
+
+    Hint: Keep a sku only if it is in your dict of results.
     """
     shelves = shelves_of(case)
     real = shelves["tent"][1]
@@ -388,7 +449,9 @@ def drops_inventions(case: Case) -> None:
 def knows_when_to_stop(case: Case) -> None:
     """A response that is not completed gives `None`, and so do four requests with no answer.
 
-    There is no card to show. Mind that `parse` raises on cut-off JSON, where `create` does not.
+    There is no card to show. Note that `parse` raises on cut-off JSON, where `create` does not.
+
+    Hint: Use `for _ in range(4)`, and test the status before you parse anything.
     """
     shelves = shelves_of(case)
     for given, turn, requests in (
@@ -399,3 +462,7 @@ def knows_when_to_stop(case: Case) -> None:
         seen = case.observe(given, turns=[turn], shelves=shelves)
         expect(seen["returned"], None, "what you returned")
         expect(len(seen["tools"]), requests, "the number of requests")
+    case.because("The fourth request may still bring the answer.")
+    turns = [*[searches("tent")] * 3, picks("At last")]
+    seen = case.observe("three searches, then an answer", turns=turns, shelves=shelves)
+    expect(seen["returned"], {"headline": "At last", "products": []}, "what you returned")

@@ -4,9 +4,10 @@ import json
 from typing import Any
 
 from labkit.checking import Case, Lesson, expect, require
-from labkit.checking.helpers import CITIES, results_sent, scripted
+from labkit.checking.helpers import CITIES, expect_settings, results_sent, scripted, text_of
 from labkit.checking.observe import attempt
 from labkit.messages import Json
+from labkit.models import CLAUDE
 
 lesson = Lesson("09_providers", imports=["anthropic", "labkit.tools"])
 
@@ -31,6 +32,8 @@ def translates_the_three_words(case: Case) -> None:
     """Each of the three words becomes the mode that means the same.
 
     The names differ: Gemini has no mode called REQUIRED.
+
+    Hint: Gemini's word for `"required"` is `"ANY"`.
     """
     for choice, mode in (("auto", "AUTO"), ("required", "ANY"), ("none", "NONE")):
         expect_config(case, choice, {"mode": mode})
@@ -41,6 +44,9 @@ def forces_a_named_tool(case: Case) -> None:
     """A named tool is forced, and is the only one allowed.
 
     The list alone would leave the model free to answer in text.
+
+    Hint: Test `isinstance(tool_choice, dict)` first. Forcing needs the mode `"ANY"` as well as the
+    list.
     """
     name = case.word("get_")
     config = {"mode": "ANY", "allowed_function_names": [name]}
@@ -52,8 +58,10 @@ def refuses_other_choices(case: Case) -> None:
     """Any other string raises ValueError.
 
     A quiet default would hide a typing mistake, and might allow calls that you meant to forbid.
+
+    Hint: Look the string up in a dict of the three, and raise if it is not there.
     """
-    for choice in ("non", "any", case.word()):
+    for choice in ("non", "any", "AUTO", "", case.word()):
         expect_config(case, choice, "raises ValueError")
 
 
@@ -70,11 +78,11 @@ def answer_gemini(answer: Any, parts: list[Json]) -> Any:
 
     ran = []
 
-    def run_tool(name: str, arguments: Json) -> Json:
+    def run_tool(name: str, arguments: Json) -> Any:
         ran.append(name)
         if name == "closed":
             raise ToolError(f"No forecast for {arguments['city']}.")
-        return {"asked": arguments}
+        return {"asked": arguments} if name != "count" else 0
 
     return {"returned": answer(parts, run_tool), "ran": ran}
 
@@ -85,13 +93,14 @@ def expect_answers(case: Case, calls: list[Json], before: list[Json]) -> None:
     for one in calls:
         arguments = one.get("args", {})
         response: Json = {"output": {"asked": arguments}}
+        if one["name"] == "count":
+            response = {"output": 0}
         if one["name"] == "closed":
             response = {"error": f"No forecast for {arguments['city']}."}
         quoted = {key: value for key, value in one.items() if key != "args"}
         wanted.append({"function_response": quoted | {"response": response}})
-    given = (
-        f"{parts}\nrun_tool returns {{'asked': arguments}}, but the tool `closed` raises ToolError."
-    )
+    given = f"{parts}\nrun_tool returns {{'asked': arguments}}.\n"
+    given += "But for `count` it returns 0, and for `closed` it raises ToolError."
     seen = case.observe(given, parts=parts)
     expect(seen["returned"], {"role": "user", "parts": wanted})
     expect(seen["ran"], [one["name"] for one in calls], "the tools that you ran")
@@ -107,9 +116,12 @@ def answers_each_part(case: Case) -> None:
     """Each call gets a `function_response` part, in order, all in one content.
 
     Gemini refuses a turn whose results do not match its calls. Other parts need no answer.
+
+    Hint: Skip each part that has no `"function_call"` key, and collect the answers in one list.
     """
     expect_answers(case, gemini_calls(case, "weather", "weather"), [{"text": "Let me look."}])
     expect_answers(case, gemini_calls(case, "weather"), [{"thought_signature": case.word()}])
+    expect_answers(case, gemini_calls(case, "count", "weather"), [])
 
 
 @answer_gemini.check
@@ -117,6 +129,8 @@ def copes_with_missing_keys(case: Case) -> None:
     """A call may have no `id`, and no `args`.
 
     Both are optional in this format, and a result should quote only an id that was sent.
+
+    Hint: Use `.get("args", {})`, and add `id` only `if "id" in` the call.
     """
     calls = [{"name": "weather", "args": {"city": city}} for city in case.sample(CITIES, 2)]
     expect_answers(case, calls, [])
@@ -128,6 +142,8 @@ def reports_a_tool_error(case: Case) -> None:
     """A `ToolError` goes under the key `error`, and the next call still runs.
 
     This format has no error flag, so the key is how the model tells a complaint from data.
+
+    Hint: Put the `try` inside the loop, and send `{"error": str(error)}`.
     """
     expect_answers(case, gemini_calls(case, "closed", "weather"), [])
 
@@ -158,10 +174,15 @@ def parts_text_from_a_call(case: Case) -> None:
     """A call is taken out of the text, and plain text is left as it is.
 
     The customer should see the words, and the dispatcher the call.
+
+    Hint: Let your `re.sub` function append the call to a list, and return `""`. Strip the text
+    once, at the end.
     """
     tag, one = tagged(case)
     expect_parse(case, f"Let me look. {tag}\n", "Let me look.", [one])
     expect_parse(case, "It has shipped.", "It has shipped.", [])
+    expect_parse(case, f" One.\n\n {tag}  Two. ", "One.\n\n   Two.", [one])
+    expect_parse(case, "\n Hello. ", "Hello.", [])
 
 
 @parse_tagged_calls.check
@@ -169,11 +190,16 @@ def finds_several_calls(case: Case) -> None:
     """Several calls are found, even when one is spread over lines or has empty arguments.
 
     Models make parallel calls, and lay out their JSON as they please.
+
+    Hint: Use `.*?`, which stops at the first closing tag, with `flags=re.DOTALL`.
     """
     (first, a), (second, b) = tagged(case), tagged(case, indent=1)
     expect_parse(case, f"One,{first} two.{second}", "One, two.", [a, b])
     bare = {"name": case.word("list_"), "arguments": {}}
     expect_parse(case, f"{first}<tool_call>{json.dumps(bare)}</tool_call>", "", [a, bare])
+    nested = {"name": "note", "arguments": {"to": {"city": "Oslo"}, "text": "a < b }"}}
+    spaced = f"<tool_call>\n{json.dumps(nested | {'id': 1})}\n</tool_call>"
+    expect_parse(case, first + first + spaced, "", [a, a, nested])
 
 
 @parse_tagged_calls.check
@@ -181,10 +207,19 @@ def leaves_what_is_no_call(case: Case) -> None:
     """Whatever is not a whole, well-formed call stays in the text.
 
     Small models often get the form wrong. A guess could run the wrong thing.
+
+    Hint: When the JSON is broken or has the wrong shape, return `match[0]`, which leaves the text
+    as it was.
     """
     tag, one = tagged(case)
     insides = ['{"name": "a",', "[1]", '{"name": "a"}', '{"name": 7, "arguments": {}}']
-    for inside in (*insides, '{"name": "a", "arguments": "Oslo"}'):
+    for inside in (
+        *insides,
+        '{"name": "a", "arguments": "Oslo"}',
+        '{"name": "a", "arguments": []}',
+        "",
+        "7",
+    ):
         bad = f"<tool_call>{inside}</tool_call>"
         expect_parse(case, bad + tag, bad, [one])
     unclosed = tag.removesuffix("</tool_call>")
@@ -207,7 +242,7 @@ def tame_runner(answer: Any, turns: list[Json], found: str = "ok", crash: str = 
     def look_up(order_id: int) -> str:
         looked_up.append(order_id)
         if crash:
-            raise {"KeyError": KeyError, "OSError": OSError}[crash](found)
+            raise {"KeyError": KeyError, "Exception": Exception}[crash](found)
         return found
 
     return {
@@ -215,6 +250,7 @@ def tame_runner(answer: Any, turns: list[Json], found: str = "ok", crash: str = 
         "looked up": looked_up,
         "results": results_sent(mock),
         "requests": len(mock.requests),
+        "first": mock.requests[:1],
     }
 
 
@@ -227,6 +263,9 @@ def runs_the_tool(case: Case) -> None:
     """The tool runs, its result reaches the model, and the answer comes back.
 
     This much the runner does for you, once it has a tool named get_order.
+
+    Hint: Put `@beta_tool` on an inner function named `get_order`, and call `.until_done()` on the
+    runner.
     """
     number, found, text = case.randint(1000, 9999), case.word("status "), case.word("Answer ")
     turns = [asks_for(number), {"thinking": "Found it.", "text": text}]
@@ -234,6 +273,12 @@ def runs_the_tool(case: Case) -> None:
     expect(seen["looked up"], [number], "the orders that look_up was asked for")
     expect([result["content"] for result in seen["results"]], [found], "the results sent")
     expect(seen["returned"], text, "what you returned")
+    (first,) = seen["first"]
+    expect(text_of(first["messages"][0]["content"]), "Where is my order?", "the first message")
+    offered = {one["name"]: one["input_schema"]["properties"] for one in first.get("tools", [])}
+    kinds = {name: {k: v.get("type") for k, v in one.items()} for name, one in offered.items()}
+    expect(kinds, {"get_order": {"order_id": "integer"}}, "the tools, and their parameters")
+    expect_settings(case, first, CLAUDE, 1000)
 
 
 @tame_runner.check
@@ -241,8 +286,10 @@ def keeps_a_crash_private(case: Case) -> None:
     """A crash gives an error result, without the exception's message.
 
     The runner marks an error only when your tool raises, and it sends whatever that exception says.
+
+    Hint: Catch `Exception` in your tool, and raise a new one with a text of your own.
     """
-    for kind in ("OSError", "KeyError"):
+    for kind in ("Exception", "KeyError"):
         secret, turns = case.word("password="), [asks_for(7), {"text": "Sorry."}]
         seen = case.observe(
             f"look_up raises {kind}({secret!r})", turns=turns, found=secret, crash=kind
@@ -259,6 +306,8 @@ def ends_and_says_so(case: Case) -> None:
     """It makes at most four requests, and a run that did not finish gives `None`.
 
     This runner has no limit of its own, and its last reply is not always an answer.
+
+    Hint: Pass `max_iterations=4`, and look at the last reply's `stop_reason`.
     """
     seen = case.observe("a model that never stops calling", turns=[asks_for(7)])
     expect(
@@ -266,6 +315,12 @@ def ends_and_says_so(case: Case) -> None:
     )
     seen = case.observe("a reply that is cut off", turns=[{"text": "It is", "stop": "length"}])
     expect(seen["returned"], None, "what you returned")
+    seen = case.observe("a refusal", turns=[{"text": "No.", "stop": "refusal"}])
+    expect(seen["returned"], None, "what you returned")
+    seen = case.observe(
+        "three calls, then an answer", turns=[*[asks_for(7)] * 3, {"text": "Here."}]
+    )
+    expect(seen["returned"], "Here.", "what you returned")
 
 
 @lesson.exercise(
@@ -318,6 +373,8 @@ def moves_a_round_trip(case: Case) -> None:
     """A system prompt, a question, a call, its result and the answer all carry over.
 
     The new model knows only what is in the history that you give it.
+
+    Hint: Handle one message at a time, by its role. The system message makes no block.
     """
     history, messages = chat_round(case, {"call_1": "call_1"}, "Let me look.")
     system = case.word("Rule ")
@@ -332,6 +389,8 @@ def joins_neighbours(case: Case) -> None:
     """Neighbouring blocks with the same role share one message.
 
     A turn is one message, and Anthropic expects all of its results in the next.
+
+    Hint: Write `add(role, block)`, which starts a new message only when the role changes.
     """
     history, messages = chat_round(case, {"a": "a", "b": "b"}, "Let me look.")
     messages[-1]["content"] += text_blocks("Hurry!")
@@ -340,6 +399,13 @@ def joins_neighbours(case: Case) -> None:
     history.insert(1, {"role": "assistant", "content": "Hello."})
     messages[1]["content"][:0] = text_blocks("Hello.")
     expect_moved(case, history, messages)
+    said = [{"role": "user", "content": text} for text in ("Hello.", "Anyone?")]
+    between: list[Json] = [
+        {"role": "assistant", "content": None},
+        {"role": "system", "content": "Be brief."},
+    ]
+    joined = [{"role": "user", "content": text_blocks("Hello.") + text_blocks("Anyone?")}]
+    expect_moved(case, [said[0], *between, said[1]], joined, "Be brief.")
 
 
 @chat_to_messages.check
@@ -347,9 +413,15 @@ def copes_with_emptiness(case: Case) -> None:
     """Empty text makes no block, and empty arguments become `{}`.
 
     Anthropic refuses an empty text block, and `input` must be an object.
+
+    Hint: Add a text block only `if text`, and parse `arguments or "{}"`.
     """
     for said, empty in ((None, False), ("", False), ("Let me look.", True)):
         expect_moved(case, *chat_round(case, {"a": "a"}, said, empty))
+    case.because("A tool may return empty text, and its call still needs the result.")
+    history, messages = chat_round(case, {"a": "a"}, None)
+    history[-1]["content"] = messages[-1]["content"][0]["content"] = ""
+    expect_moved(case, history, messages)
 
 
 @chat_to_messages.check
@@ -357,6 +429,8 @@ def cleans_the_ids(case: Case) -> None:
     """An id is cleaned in the same way on the call and on its result.
 
     Anthropic refuses other characters, and a result must still match its call.
+
+    Hint: Write one function with `re.sub(r"[^a-zA-Z0-9_-]", "_", ...)`, and use it in both places.
     """
     word = case.word()
     ids = {f"functions.{word}:0": f"functions_{word}_0", "Call-é|1": "Call-__1"}

@@ -7,8 +7,9 @@ from types import SimpleNamespace
 from typing import Any
 
 from labkit.checking import Case, Lesson, expect, require
-from labkit.checking.helpers import CITIES
+from labkit.checking.helpers import CITIES, expect_settings
 from labkit.messages import Json
+from labkit.models import CLAUDE
 
 lesson = Lesson("10_streaming_and_thinking", imports=["anthropic"])
 
@@ -96,6 +97,9 @@ def yields_only_the_text(case: Case) -> None:
     """Each piece of text is yielded, and the thinking is not.
 
     The text is written for the customer. The thinking may quote what she should not see.
+
+    Hint: Many events have no `delta`, and some deltas have no `type`. Use `.get`, and test for
+    `"text_delta"`.
     """
     events = stream_of(case, [thinking_block(case), text_block(case)], "end_turn")
     seen = case.observe("a stream of thinking, then text", events=events, labels={})
@@ -107,6 +111,9 @@ def labels_each_call(case: Case) -> None:
     """A call yields its label, or "Working", and none of its arguments.
 
     A tool's name and its JSON mean nothing to a customer.
+
+    Hint: Test that the block's `type` is exactly `"tool_use"`, and use `labels.get(name,
+    "Working")`.
     """
     blocks = [call_block(case), call_block(case)]
     labels = {blocks[0]["name"]: case.word("Checking ")}
@@ -122,6 +129,8 @@ def does_not_wait(case: Case) -> None:
     """Each value is yielded before the next event is taken.
 
     If you collect everything first, the customer waits as long as with no streaming.
+
+    Hint: `yield` inside the loop over `events`. Do not make a list first.
     """
     events = stream_of(case, [text_block(case)], "end_turn")
     seen = case.observe(f"a stream of {len(events)} events", events=events, labels={})
@@ -152,6 +161,8 @@ def drops_both_kinds(case: Case) -> None:
     """Both kinds of thinking go, and everything else stays.
 
     The download should hold the whole conversation, and none of the model's notes.
+
+    Hint: Filter only a `content` that is a list. `message | {"content": ...}` keeps the other keys.
     """
     question, kept = {"role": "user", "content": "I am thinking of a tent."}, text_block(case)
     asked = call_block(case)
@@ -167,9 +178,13 @@ def drops_an_emptied_message(case: Case) -> None:
     """A message that held only thinking is left out.
 
     A turn can run out of tokens before its text begins. It would show as an empty bubble.
+
+    Hint: Filter first, and then leave the message out if its list is empty.
     """
     last = turn(text_block(case))
     messages = [turn(thinking_block(case)), last]
+    expect(case.observe(str(messages), messages=messages)["copy"], [last])
+    messages = [last, turn(redacted_block(case), thinking_block(case))]
     expect(case.observe(str(messages), messages=messages)["copy"], [last])
 
 
@@ -178,6 +193,8 @@ def leaves_the_history_alone(case: Case) -> None:
     """The history that you were given does not change.
 
     It goes back to the provider, which needs the thinking as it was.
+
+    Hint: Make a new dict for each message. `messages.copy()` still shares the dicts inside.
     """
     messages = [turn(thinking_block(case), text_block(case))]
     seen = case.observe(str(messages), messages=messages)
@@ -220,6 +237,9 @@ def joins_one_call(case: Case) -> None:
     """The fragments of a call are joined, and then parsed.
 
     No fragment is valid JSON by itself, and the first piece may hold one too.
+
+    Hint: Add the fragments up as text, the first piece's included, and call `json.loads` once at
+    the end.
     """
     pieces, whole = chat_call(case, 0)
     expect(case.observe(f"a chunk for each of {pieces}", chunks=chunks_of(pieces)), [whole])
@@ -230,6 +250,9 @@ def sorts_mixed_calls(case: Case) -> None:
     """Interleaved calls are kept apart, and returned in order of index.
 
     A fragment belongs to the call with its index, whichever chunk it comes in.
+
+    Hint: Keep a dict from `index` to call, loop over every piece in a chunk, and sort the keys at
+    the end.
     """
     (first, a), (second, b) = chat_call(case, 0), chat_call(case, 1)
     for each in (1, 2):
@@ -237,6 +260,9 @@ def sorts_mixed_calls(case: Case) -> None:
         a["id"], b["id"] = first[0]["id"], second[0]["id"] = b["id"], a["id"]
         given = f"two interleaved calls, of which index 1 starts first; pieces in a chunk: {each}"
         expect(case.observe(given, chunks=chunks_of(in_turns(second, first), each=each)), [a, b])
+    (tenth, c), (third, d) = chat_call(case, 10), chat_call(case, 2)
+    given = "calls with the indexes 10, 2, 0 and 1"
+    expect(case.observe(given, chunks=chunks_of(tenth + third + first + second)), [a, b, d, c])
 
 
 @join_chunks.check
@@ -244,6 +270,8 @@ def copes_with_empty_parts(case: Case) -> None:
     """A call may have no arguments, and the last chunk no choices.
 
     Both are normal: a tool may take nothing, and tokens are reported in a chunk of their own.
+
+    Hint: Loop over `chunk["choices"]` in place of taking `[0]`, and parse `text or "{}"`.
     """
     pieces, whole = chat_call(case, 0, empty=True)
     chunks = [*chunks_of(pieces), {"choices": [], "usage": {"total_tokens": 9}}]
@@ -255,9 +283,11 @@ def wants_the_finish_reason(case: Case) -> None:
     """Without the finish reason "tool_calls", there are no calls to run.
 
     Even a call that looks whole may be only the first half of what the model meant to do.
+
+    Hint: Look for the finish reason in all chunks before you parse any arguments.
     """
     pieces, _ = chat_call(case, 0)
-    for finish in (None, "length", "content_filter"):
+    for finish in (None, "length", "content_filter", "stop"):
         for what, sent in (("a whole call", pieces), ("part of a call", pieces[:-1])):
             given = f"{what}, and then the finish reason {finish!r}"
             expect(case.observe(given, chunks=chunks_of(sent, finish)), [])
@@ -272,7 +302,13 @@ def wants_the_finish_reason(case: Case) -> None:
     takeaway="A broken turn leaves no trace: not in the history, and not on the screen.",
 )
 def stream_whole(
-    answer: Any, fields: Json, attempts: int = 3, cuts: int = 0, errors: int = 0, shut: bool = False
+    answer: Any,
+    fields: Json,
+    attempts: int = 3,
+    cuts: int = 0,
+    errors: int = 0,
+    shut: bool = False,
+    midway: int = 0,
 ) -> Json:
     import httpx2
 
@@ -298,8 +334,10 @@ def stream_whole(
 
     def send(request: httpx2.Request) -> httpx2.Response:
         whole = mock.transport.handle_request(request)
-        body = trickle(whole.read())
-        return httpx2.Response(whole.status_code, headers=whole.headers, content=body)
+        body = whole.read()
+        if len(mock.requests) <= midway:  # The provider fails after some of the text.
+            body = body.partition(b"event: content_block_stop")[0] + OVERLOADED
+        return httpx2.Response(whole.status_code, headers=whole.headers, content=trickle(body))
 
     screen = SimpleNamespace(add=add, clear=shown.clear)
     http = httpx2.Client(transport=httpx2.MockTransport(send))
@@ -317,7 +355,11 @@ def stream_whole(
         "screen": "".join(shown),
         "returned": reply if ending == "" else f"a message that ends in {ending}",
         "moments": len(moments),
+        "last": mock.requests[-1] if mock.requests else {},
     }
+
+
+OVERLOADED = b'event: error\ndata: {"type": "error", "error": {"type": "overloaded_error"}}\n\n'
 
 
 def expect_screen(
@@ -329,6 +371,9 @@ def expect_screen(
     returned = ending and f"a message that ends in {ending}"
     wanted = {"requests": requests, "screen": text if ending else "", "returned": returned}
     expect({key: seen[key] for key in wanted}, wanted)
+    expect(
+        seen["last"]["messages"], [{"role": "user", "content": "Where is my order?"}], "messages"
+    )
     return seen
 
 
@@ -337,10 +382,14 @@ def shows_a_good_stream(case: Case) -> None:
     """The text reaches the screen piece by piece, and the final message is returned.
 
     The customer reads the pieces, and the loop needs the whole.
+
+    Hint: Inside `with client.messages.stream(...)`, loop over `stream.text_stream`, then call
+    `get_final_message()`.
     """
     seen = expect_screen(case, "a stream with nothing wrong", 1, "end_turn")
     wanted = "a call of screen.add for each piece, before the next is read"
     require(seen["moments"] > 1, wanted, "all the text at one moment")
+    expect_settings(case, seen["last"], CLAUDE, 1000)
 
 
 @stream_whole.check
@@ -348,9 +397,12 @@ def starts_afresh(case: Case) -> None:
     """After a cut stream or an APIError, and nothing else, it clears the screen and asks again.
 
     A broken stream deserves a fresh start. A bug in your own program would only happen again.
+
+    Hint: Catch only `anthropic.APIError`. A cut stream raises nothing: its `stop_reason` is `None`.
     """
     expect_screen(case, "two cut streams, then a good one; attempts=3", 3, "end_turn", cuts=2)
     expect_screen(case, "an APIError, then a good stream; attempts=3", 2, "end_turn", errors=1)
+    expect_screen(case, "text and then an APIError, then a good stream", 2, "end_turn", midway=1)
     seen = case.observe("screen.add raises LookupError", fields={"text": "Hello."}, shut=True)
     expect(seen["returned"], "raises LookupError")
 
@@ -360,9 +412,11 @@ def gives_up_in_time(case: Case) -> None:
     """After `attempts` failures it returns `None`, with the screen clear.
 
     Each attempt is paid for, and half an answer must not be left standing.
+
+    Hint: Clear the screen after each failure, so that it is clear after the last one too.
     """
-    n = case.randint(2, 4)
-    expect_screen(case, f"every stream is cut; attempts={n}", n, None, cuts=99, attempts=n)
+    expect_screen(case, "every stream is cut; attempts=4", 4, None, cuts=99, attempts=4)
+    expect_screen(case, "an APIError; attempts=1", 1, None, errors=99, attempts=1)
 
 
 @stream_whole.check
@@ -370,6 +424,8 @@ def accepts_any_stop_reason(case: Case) -> None:
     """A reply that ends in `max_tokens` is returned, and not asked for again.
 
     That stream arrived whole. The same request would meet the same limit.
+
+    Hint: Test `stop_reason is not None`, and not for particular reasons.
     """
     expect_screen(case, "a reply that ends in max_tokens", 1, "max_tokens")
 
@@ -396,6 +452,8 @@ def rebuilds_text_and_a_call(case: Case) -> None:
     """Text is joined, and a call's fragments become its `input`.
 
     The blocks go back to the API, which refuses missing and unknown fields.
+
+    Hint: Collect `partial_json` apart from the block, and put only the parsed `input` into it.
     """
     expect_blocks(case, "a stream of text", [text_block(case)])
     expect_blocks(case, "a stream of text and a call", [text_block(case), call_block(case)])
@@ -406,10 +464,19 @@ def keeps_all_thinking(case: Case) -> None:
     """Thinking keeps its exact text and its signature, even when it is hidden or redacted.
 
     The provider needs every such block back as it was, whether or not you can read it.
+
+    Hint: Start from a copy of `content_block`, join the signature like any other text, and drop no
+    block.
     """
     blocks = [thinking_block(case), thinking_block(case) | {"thinking": ""}, redacted_block(case)]
     given = "thinking, thinking with only a signature, redacted thinking, and a call"
     expect_blocks(case, given, [*blocks, call_block(case)])
+    case.because("Providers add kinds of block and new fields, and expect to get them back.")
+    blocks = [
+        {"type": case.word("kind_"), "n": 1},
+        call_block(case) | {"caller": {"type": "direct"}},
+    ]
+    expect_blocks(case, "a block of a new kind, and a call with one more field", blocks)
 
 
 @rebuild_turn.check
@@ -417,6 +484,8 @@ def keeps_calls_apart(case: Case) -> None:
     """Interleaved blocks each get their own pieces, and a call with none gets `{}`.
 
     Only the index says whose a piece is, and empty text is not valid JSON.
+
+    Hint: Find the block by `event["index"]`, and keep a separate text for each index.
     """
     blocks = [call_block(case), call_block(case), call_block(case) | {"input": {}}]
     expect_blocks(case, "three interleaved calls; the last has no arguments", blocks, mixed=True)
@@ -429,12 +498,16 @@ def refuses_an_unfinished_turn(case: Case) -> None:
     """A turn that was cut off or refused gives `None`.
 
     Its calls must not run, so it has no place in the history.
+
+    Hint: Look at the stop reason before you parse any JSON.
     """
     events = stream_of(case, [call_block(case)], "max_tokens")
     for given, sent in (
         ("a stream that ends inside a call", events[:-4]),
         ("a stream that ends after a call, with no stop reason", events[:-2]),
         ("part of a call, then max_tokens", events[:-4] + events[-3:]),
+        ("text, then a pause", stream_of(case, [text_block(case)], "pause_turn")),
+        ("text, then a stop sequence", stream_of(case, [text_block(case)], "stop_sequence")),
         ("text, then a refusal", stream_of(case, [text_block(case)], "refusal")),
     ):
         expect(case.observe(given, events=sent), None)

@@ -1,12 +1,13 @@
 """Checks and hints for 11_failures."""
 
 import sqlite3
-from contextlib import closing
+from contextlib import ExitStack, closing
 from functools import partial
 from itertools import count, product
 from typing import Any
 
 from labkit.checking import Case, Lesson, expect, require
+from labkit.checking.restart import restarted
 from labkit.clock import ManualClock
 from labkit.messages import Json
 
@@ -38,9 +39,12 @@ def tells_busy_from_wrong(case: Case) -> None:
     """A 429 is always retried, and a wrong request never.
 
     Waiting cures a busy service. It does not cure a mistake.
+
+    Hint: Outside `None` and 500 to 599, only 429 gives `True`.
     """
     expect_retry(case, [429], ANY_REQUEST, True)
-    expect_retry(case, [400, 408, 409, case.randint(401, 428), 499, 600], ANY_REQUEST, False)
+    expect_retry(case, [400, 408, 409, 499, 600], ANY_REQUEST, False)
+    expect_retry(case, [302, 401, 403, 404, 422, 425, 428, 430], [(False, True)], False)
 
 
 @safe_to_retry.check
@@ -48,9 +52,11 @@ def retries_what_is_harmless(case: Case) -> None:
     """After trouble, a read or a write with a key is retried.
 
     Neither can take effect twice.
+
+    Hint: Test for `None` before you compare numbers. Harmless means `has_key or not writes`.
     """
     harmless = [(False, False), (False, True), (True, True)]
-    expect_retry(case, [None, 500, case.randint(501, 598), 599], harmless, True)
+    expect_retry(case, [None, 500, 501, 502, 503, 504, 529, 599], harmless, True)
 
 
 @safe_to_retry.check
@@ -58,8 +64,10 @@ def leaves_a_bare_write(case: Case) -> None:
     """After trouble, a write with no key is not retried.
 
     The first try may have worked.
+
+    Hint: With `None` or 500 to 599, a request that writes needs a key.
     """
-    expect_retry(case, [None, 500, case.randint(501, 598), 599], [(True, False)], False)
+    expect_retry(case, [None, 500, 501, 502, 503, 504, 529, 599], [(True, False)], False)
 
 
 @lesson.exercise(
@@ -73,6 +81,7 @@ def leaves_a_bare_write(case: Case) -> None:
 def with_backoff(answer: Any, errors: list[list[Any]], attempts: int, value: Any) -> Json:
     clock, times = ManualClock(), []
     kinds = {kind.__name__: kind for kind in (ConnectionError, TimeoutError, KeyError, OSError)}
+    kinds["ConnectionResetError"] = ConnectionResetError
     raised: list[Exception] = []
 
     def work() -> Any:
@@ -109,8 +118,10 @@ def retries_until_it_works(case: Case) -> None:
     """It tries until `work` returns, and gives that value.
 
     A transient failure should never reach the customer.
+
+    Hint: Write `return work()` inside the `try`, so that any value ends the loop.
     """
-    for failures, value in ((0, case.word()), (2, case.word()), (1, None)):
+    for failures, value in ((0, case.word()), (2, case.word()), (1, None), (0, 0)):
         seen = try_backoff(case, transient(failures), 3, value)
         expect(seen["outcome"], {"returns": value})
         expect(len(seen["times"]), failures + 1, "the number of tries")
@@ -121,10 +132,11 @@ def doubles_the_wait(case: Case) -> None:
     """The waits are 1, 2, 4, 8, and 8 from then on.
 
     A service in trouble needs more room each time, but a wait must not grow for ever.
+
+    Hint: After try number `n`, counted from 0, wait `min(2**n, 8)`.
     """
-    failures = case.randint(5, 6)
-    times = try_backoff(case, transient(failures), 9)["times"]
-    expect(times, [0, 1, 3, 7, 15, 23, 31][: failures + 1], "the time of each try")
+    times = try_backoff(case, transient(6), 9)["times"]
+    expect(times, [0, 1, 3, 7, 15, 23, 31], "the time of each try")
 
 
 @with_backoff.check
@@ -132,9 +144,12 @@ def heeds_retry_after(case: Case) -> None:
     """A longer `retry_after` replaces that one wait.
 
     The service has said when it will be ready.
+
+    Hint: Take the `max` of your own wait and `retry_after`, and do not save that for the next
+    round.
     """
     wait = case.randint(9, 30)
-    errors: list[list[Any]] = [["ConnectionError", wait], *transient(1), ["TimeoutError", 3]]
+    errors: list[list[Any]] = [["ConnectionResetError", wait], *transient(1), ["TimeoutError", 3]]
     times = try_backoff(case, errors, 5)["times"]
     expect(times, [0, wait, wait + 2, wait + 6], "the time of each try")
 
@@ -144,8 +159,10 @@ def gives_up_cleanly(case: Case) -> None:
     """After the last try it raises that error, without waiting.
 
     The caller must learn of the failure, and a last sleep only delays the news.
+
+    Hint: On the last try, `raise` before you sleep.
     """
-    for attempts in (1, case.randint(2, 4)):
+    for attempts in (1, 2, 4):
         seen = try_backoff(case, transient(attempts), attempts)
         expect(seen["outcome"], {"raises the error of try": attempts})
         expect(seen["end"] - seen["times"][-1], 0, "seconds waited after the last try")
@@ -156,6 +173,9 @@ def lets_other_errors_through(case: Case) -> None:
     """Any other exception is raised at once.
 
     A permanent failure would only fail again.
+
+    Hint: Catch exactly `(ConnectionError, TimeoutError)`. `OSError` is their parent, and covers too
+    much.
     """
     for kind in ("KeyError", "OSError"):
         seen = try_backoff(case, [[kind, 0]], case.randint(2, 5))
@@ -179,8 +199,9 @@ def best_available(answer: Any, sources: list[Json], seconds: float) -> Json:
         timeouts.append(timeout)
         if "value" in source:
             return source["value"]
-        clock.sleep(min(source["takes"], timeout))
-        raise (TimeoutError if source["takes"] > timeout else RuntimeError)("the source failed")
+        clock.sleep(min(source["takes"], timeout) + source.get("late", 0))
+        kind = [RuntimeError, KeyError, Exception][len(timeouts) % 3]
+        raise (TimeoutError if source["takes"] > timeout else kind)("the source failed")
 
     pairs = [(source["name"], partial(ask, source)) for source in sources]
     return {"result": answer(pairs, seconds, clock), "timeouts": timeouts}
@@ -204,8 +225,10 @@ def takes_the_first_answer(case: Case) -> None:
     """It returns the first answer, labelled, and calls no more sources.
 
     The model must be able to say where an answer came from.
+
+    Hint: Return from inside the loop. It is degraded if any source was tried before it.
     """
-    for failed in (0, 2):
+    for failed in (0, 1, 3):
         value = case.word()
         seen, names = try_sources(case, [1] * failed, [value, "later"], 60)
         wanted = {"ok": True, "value": value, "source": names[failed], "degraded": failed > 0}
@@ -218,8 +241,10 @@ def takes_an_empty_answer(case: Case) -> None:
     """An empty value is an answer too.
 
     "None in stock" must not be replaced by yesterday's count.
+
+    Hint: A source has answered if it did not raise. Do not test its value.
     """
-    empty: list[Any] = [0, [], None]
+    empty: list[Any] = [0, [], None, False, ""]
     for value in empty:
         seen, names = try_sources(case, [], [value, 7], 60)
         expect(seen["result"], {"ok": True, "value": value, "source": names[0], "degraded": False})
@@ -230,6 +255,8 @@ def reports_failure(case: Case) -> None:
     """When no source answers, it says which were tried.
 
     A failure must not look like an empty answer.
+
+    Hint: Catch `Exception`, and add a name to `tried` only when you really call that source.
     """
     for failing in ([1, 99, 2], []):
         seen, names = try_sources(case, failing, [], 60)
@@ -241,12 +268,26 @@ def shares_the_deadline(case: Case) -> None:
     """Each timeout is 5 seconds or what is left, and nothing is called with no time left.
 
     The customer waits for the sum of them.
+
+    Hint: Work out the deadline once. Before every source, the first too, ask the clock how much is
+    left.
     """
     quick = case.randint(1, 4)
     for left in (case.randint(1, 4), 0.5):
         seen, names = try_sources(case, [quick, 99, 99], ["too late"], quick + 5 + left)
         expect(seen["timeouts"], [5, 5, left], "the timeouts that you gave")
         expect(seen["result"], {"ok": False, "tried": names[:3]})
+    case.because("The deadline holds for the first source too.")
+    for seconds in (2, 0):
+        seen, names = try_sources(case, [99], ["too late"], seconds)
+        expect(seen["timeouts"], [seconds] if seconds else [], "the timeouts that you gave")
+        expect(seen["result"], {"ok": False, "tried": names[: bool(seconds)]})
+    case.because("A source may overrun its timeout. Only the clock knows how much time is left.")
+    for seconds, timeouts in ((9, [5, 1]), (7, [5])):
+        sources = [{"name": "slow", "takes": 99, "late": 3}, {"name": "quick", "value": 1}]
+        given = f"{seconds=}; the first source fails 3 s after its timeout, and the second answers"
+        seen = case.observe(given, sources=sources, seconds=seconds)
+        expect(seen["timeouts"], timeouts, "the timeouts that you gave")
 
 
 @lesson.exercise(
@@ -299,10 +340,12 @@ def opens_after_failures_in_a_row(case: Case) -> None:
     """It opens after enough failures in a row, and not before.
 
     A failure now and then is normal.
+
+    Hint: Count failures, and set the count to 0 after any success.
     """
-    n = case.randint(2, 4)
-    expect_allowed(case, n, 30, FAIL * n + NO)
-    expect_allowed(case, n, 30, FAIL * (n - 1) + SUCCEED + FAIL * (n - 1) + YES + YES)
+    for n in (1, 2, 4):
+        expect_allowed(case, n, 30, FAIL * n + NO + NO)
+        expect_allowed(case, n, 30, FAIL * (n - 1) + SUCCEED + FAIL * (n - 1) + YES + YES)
 
 
 @PatientBreaker.check
@@ -310,6 +353,8 @@ def lets_one_probe_through(case: Case) -> None:
     """When the cool-down has passed, exactly one call is allowed.
 
     With none it never recovers, and with many it floods a weak service.
+
+    Hint: Keep a flag for "a probe is out". Set it in `allow`, and clear it in `record`.
     """
     wait = case.randint(10, 60)
     opened = after(100) + FAIL
@@ -322,10 +367,13 @@ def doubles_the_cool_down(case: Case) -> None:
     """Each failed probe doubles the cool-down, counted from when it is recorded.
 
     The longer an outage has lasted, the less use it is to ask often.
+
+    Hint: In `record`, double the current wait, and count it from `clock.now()`.
     """
     wait = case.randint(10, 60)
     steps = FAIL * 2 + after(wait) + YES + after(5) + FAIL[1:]
-    steps += after(2 * wait - 1) + NO + after(1) + FAIL + after(4 * wait - 1) + NO + after(1) + YES
+    steps += after(2 * wait - 1) + NO + after(1) + FAIL + after(4 * wait - 1) + NO + after(1) + FAIL
+    steps += after(8 * wait - 1) + NO + after(1) + YES + NO
     expect_allowed(case, 2, wait, steps)
 
 
@@ -334,10 +382,13 @@ def starts_afresh(case: Case) -> None:
     """A probe that succeeds resets the count and the cool-down.
 
     The next outage is a new one.
+
+    Hint: Keep the first `cool_down` apart from the current one, so that a success can bring it
+    back.
     """
     wait = case.randint(10, 60)
     recovered = FAIL * 2 + after(wait) + FAIL + after(2 * wait) + SUCCEED
-    expect_allowed(case, 2, wait, recovered + FAIL * 2 + NO + after(wait) + YES)
+    expect_allowed(case, 2, wait, recovered + YES + YES + FAIL * 2 + NO + after(wait) + YES + NO)
 
 
 @lesson.exercise(
@@ -348,7 +399,9 @@ def starts_afresh(case: Case) -> None:
     ],
     takeaway="Write down the intention first, name the operation, and forget only a certain failure.",
 )
-def pay_once(answer: Any, rows: list[list[Any]], tries: list[list[Any]]) -> list[Json]:
+def pay_once(
+    answer: Any, rows: list[list[Any]], tries: list[list[Any]], restart: bool = False
+) -> list[Json]:
     from labkit.tools import ToolError
 
     taken: dict[str, int] = {}
@@ -371,7 +424,12 @@ def pay_once(answer: Any, rows: list[list[Any]], tries: list[list[Any]]) -> list
 
         return charge
 
-    with closing(sqlite3.connect(":memory:", isolation_level=None)) as db:
+    with ExitStack() as stack:
+        db, reopened = (
+            stack.enter_context(closing(sqlite3.connect(":memory:", isolation_level=None)))
+            for _ in range(2)
+        )
+        after_restart = restarted(answer, "pay_once") if restart else answer
         db.execute("CREATE TABLE payments (order_id INTEGER PRIMARY KEY, cents, receipt)")
         db.executemany("INSERT INTO payments VALUES (?, ?, ?)", rows)
         for order_id, cents, fate in tries:
@@ -381,13 +439,19 @@ def pay_once(answer: Any, rows: list[list[Any]], tries: list[list[Any]]) -> list
             except (ToolError, TimeoutError, ValueError) as error:
                 step["outcome"] = f"raises {type(error).__name__}"
             seen.append(step | {"table": table(), "taken": list(taken.values())})
+            if restart and db is not reopened:
+                db.backup(reopened)
+                db, answer = reopened, after_restart
     return seen
 
 
-def try_paying(case: Case, rows: list[list[Any]], *tries: list[Any]) -> Any:
+def try_paying(case: Case, rows: list[list[Any]], *tries: list[Any], restart: bool = False) -> Any:
     told = [f"order {order} for {cents} cents (charge {fate})" for order, cents, fate in tries]
-    given = f"the table holds {rows or 'no rows'}; " + ", then ".join(told)
-    seen = case.observe(given, rows=rows, tries=tries)
+    given = (
+        f"the table holds {rows or 'no rows'}; "
+        + f", then {'a restart, then ' * restart}".join(told)
+    )
+    seen = case.observe(given, rows=rows, tries=tries, restart=restart)
     most = max(len(step["tables"]) for step in seen)
     require(most <= 1, "at most one call to charge each time", most)
     return seen
@@ -402,6 +466,8 @@ def pays_each_order(case: Case) -> None:
     """Each order is charged, and its receipt is saved and returned.
 
     Each order has its own payment and its own row, even if the amounts are the same.
+
+    Hint: Make the key from `order_id`, and put `WHERE order_id = ?` on the `UPDATE`.
     """
     order, cents = an_order(case)
     unpaid = [order - 1, cents, None]
@@ -417,6 +483,8 @@ def replays_a_receipt(case: Case) -> None:
     """An order with a receipt gets that receipt, and `charge` is not called.
 
     The table outlasts both your program and the service's memory of a key.
+
+    Hint: Read the row first, and return its receipt if that is not `None`.
     """
     (order, cents), receipt = an_order(case), case.word("receipt-")
     (seen,) = try_paying(case, [[order, cents, receipt]], [order, cents, "works"])
@@ -429,6 +497,8 @@ def writes_before_charging(case: Case) -> None:
     """The row is there when `charge` is called, and a timeout leaves it there.
 
     Otherwise money could be taken with no trace of it on your side.
+
+    Hint: `INSERT` comes before `charge`. Do not catch `TimeoutError`.
     """
     order, cents = an_order(case)
     (seen,) = try_paying(case, [], [order, cents, "times out"])
@@ -441,11 +511,20 @@ def survives_a_lost_reply(case: Case) -> None:
     """A try after a timeout gets the receipt, and the money is taken once.
 
     The service can recognise a repeat only by its key.
+
+    Hint: The key must be the same in any process: no random part, no `hash()`, and no variable that
+    remembers it.
     """
     order, cents = an_order(case)
     seen = try_paying(case, [], [order, cents, "times out"], [order, cents, "works"])
     expect(seen[1]["taken"], [cents], "the money taken")
     expect([step["outcome"] for step in seen], ["raises TimeoutError", "receipt-1"])
+    expect(seen[1]["table"], [[order, cents, "receipt-1"]], "the table afterwards")
+    case.because("A restart empties every variable, and changes what `hash` gives for a text.")
+    seen = try_paying(
+        case, [], [order + 1, cents, "times out"], [order + 1, cents, "works"], restart=True
+    )
+    expect(seen[1]["taken"], [cents], "the money taken")
 
 
 @pay_once.check
@@ -453,12 +532,15 @@ def refuses_another_amount(case: Case) -> None:
     """A different amount for the same order raises ValueError, and `charge` is not called.
 
     The first receipt would pass for proof that the new amount was paid.
+
+    Hint: Compare the amounts before you look at the receipt.
     """
     order, cents = an_order(case)
-    for receipt in ("receipt-9", None):
-        (seen,) = try_paying(case, [[order, cents, receipt]], [order, cents + 1, "works"])
+    for receipt, change in product(("receipt-9", None), (1, -1)):
+        (seen,) = try_paying(case, [[order, cents, receipt]], [order, cents + change, "works"])
         expect(seen["outcome"], "raises ValueError")
         expect(len(seen["tables"]), 0, "the number of calls to charge")
+        expect(seen["table"], [[order, cents, receipt]], "the table afterwards")
 
 
 @pay_once.check
@@ -466,6 +548,8 @@ def forgets_a_decline(case: Case) -> None:
     """A declined card raises ToolError, and removes that order's row.
 
     Nothing was taken, so the customer may start again.
+
+    Hint: Catch `ToolError`, delete this order's row, and `raise` it again.
     """
     order, cents = an_order(case)
     others: list[list[Any]] = [[order + 1, cents, "receipt-9"], [order + 2, cents, None]]

@@ -37,6 +37,8 @@ def sends_a_sure_form_on(case: Case) -> None:
     """A known desk with enough confidence is chosen.
 
     If everything goes to a person, the router saves nobody any work.
+
+    Hint: Look the desk up in `needs`, and accept both `int` and `float`.
     """
     low, high, needs = some_desks(case)
     expect_desk(case, needs, low, desk=low, confidence=0.7)
@@ -48,6 +50,8 @@ def keeps_to_each_bar(case: Case) -> None:
     """A desk's own figure is enough, and anything less is not.
 
     A wrong refund costs more than a wrong word about a lamp, so the bars differ.
+
+    Hint: Write `needs[desk] <= confidence <= 1`. A confidence of 0 can be enough.
     """
     *_, needs = some_desks(case)
     for desk, least in needs.items():
@@ -61,12 +65,14 @@ def escalates_a_bad_form(case: Case) -> None:
     """A form with a missing or senseless value goes to a person.
 
     The customer still needs an answer when the model fills the form in badly.
+
+    Hint: Use `form.get`, test the type first, and return the desk only when every test passes.
     """
     low, _, needs = some_desks(case)
     expect_desk(case, needs, "person", desk="legal", confidence=1)
     expect_desk(case, needs, "person", desk=low)
     expect_desk(case, needs, "person", confidence=1)
-    for confidence in ("0.99", 85, 1.01, float("nan")):
+    for confidence in ("0.99", 85, 1.01, float("nan"), None, -1, [1]):
         expect_desk(case, needs, "person", desk=low, confidence=confidence)
 
 
@@ -108,11 +114,16 @@ def stores_the_matches(case: Case) -> None:
     """The matching rows are stored, and only a summary is returned.
 
     The next step needs all the rows, and the model needs almost none.
+
+    Hint: Compare with `==`. Store the whole list, and return only `kept[:2]`.
     """
     city, other = case.sample(CITIES, 2)
     rows = sales(case, [other, city, city, f"New {city}", city])
     expect_filtered(case, {"table_1": rows}, "table_1", "city", city)
     expect_filtered(case, {"table_1": rows}, "table_1", "total", rows[0]["total"])
+    rows = [{"total": total} for total in (0, "0", 10, None)]
+    expect_filtered(case, {"table_1": rows}, "table_1", "total", 0)
+    expect_filtered(case, {"table_1": sales(case, ["Oslo", "oslo"])}, "table_1", "city", "Oslo")
 
 
 @filter_table.check
@@ -120,6 +131,8 @@ def finds_a_free_handle(case: Case) -> None:
     """The new handle is free, even after a deletion, or when a table is filtered twice.
 
     If a handle is used again, the model's next call works on the wrong data with no error.
+
+    Hint: `len(tables)` can give a name that is taken. Count up until the name is not in `tables`.
     """
     for numbers in ((2,), (1, 3), (0, 2)):
         tables = {f"table_{n}": sales(case, ["Oslo"]) for n in numbers}
@@ -131,7 +144,9 @@ def finds_a_free_handle(case: Case) -> None:
 def allows_an_empty_table(case: Case) -> None:
     """No matches, or no rows at all, gives an empty table.
 
-    "There were none" is an answer, and not a mistake for the model to mend.
+    "There were none" is an answer, and not a mistake for the model to fix.
+
+    Hint: Look for the column only if the table has rows.
     """
     for rows in (sales(case, ["Oslo"]), []):
         expect_filtered(case, {"table_1": rows}, "table_1", "city", "Lima")
@@ -142,6 +157,9 @@ def lists_what_there_is(case: Case) -> None:
     """An unknown handle or column raises a ToolError that lists the real ones.
 
     The model cannot see your tables, so it has no other way to correct itself.
+
+    Hint: Raise before you store anything, and put `", ".join(...)` of the real names in the
+    message.
     """
     tables = {case.word("table_"): sales(case, ["Oslo"]), case.word("sales_"): []}
     for handle, column, names in (
@@ -167,7 +185,7 @@ def cheap_first(answer: Any, models: list[list[Any]], budget: int) -> Json:
     asked = []
 
     def ask(position: int, question: str) -> Any:
-        asked.append(position)
+        asked.append(position if question == "Can I return a tent?" else f"asked {question!r}")
         return models[position][1]
 
     def accept(text: str) -> bool:
@@ -193,6 +211,8 @@ def climbs_until_accepted(case: Case) -> None:
     """It moves up from the cheapest, and stops at the first accepted answer.
 
     A rejected answer is paid for too, and a model that is never asked costs nothing.
+
+    Hint: Sort by price, and add each price to the total before you look at the answer.
     """
     low, good = case.randint(1, 5), case.word("good ")
     expect_climb(case, [[low, good], [20, "good too"]], 99, [0], good)
@@ -204,9 +224,12 @@ def keeps_the_order_of_a_tie(case: Case) -> None:
     """Models with the same price are asked in the order given.
 
     The caller may have put the one that it trusts more first.
+
+    Hint: Sort with `key=lambda pair: pair[0]`. Python's sort keeps ties in their order.
     """
     price, good = case.randint(1, 9), case.word("good ")
     expect_climb(case, [[price, "bad"], [price, good]], 99, [0, 1], good)
+    expect_climb(case, [[price, good], [0, "bad"], [price, "also good"]], 99, [1, 0], good)
 
 
 @cheap_first.check
@@ -214,6 +237,8 @@ def passes_on_no_failure(case: Case) -> None:
     """Only `None` counts as unfinished, and with nothing accepted the answer is `None`.
 
     It is for `accept` to judge each text, and a rejected one must not go out for being the last.
+
+    Hint: Test `answer is not None and accept(answer)`, and return `None` after the loop.
     """
     expect_climb(case, [[case.randint(1, 5), None], [9, "bad"]], 99, [0, 1], None)
     expect_climb(case, [], 99, [], None)
@@ -225,12 +250,15 @@ def stays_within_the_budget(case: Case) -> None:
     """It may spend the whole budget, and no more.
 
     The test has to come before the request, since money cannot be unspent.
+
+    Hint: Before each request, stop if `spent + price > budget`.
     """
     low, high, good = case.randint(2, 5), case.randint(10, 20), case.word("good ")
     models: list[list[Any]] = [[low, "bad"], [high, good]]
     expect_climb(case, models, low + high, [0, 1], good)
     expect_climb(case, models, low + high - 1, [0], None)
     expect_climb(case, models, low - 1, [], None)
+    expect_climb(case, [[2, None], [3, "bad"], [4, good]], 8, [0, 1], None)
 
 
 @lesson.exercise(
@@ -276,6 +304,8 @@ def ranks_the_matches(case: Case) -> None:
     """Passages with any of the words are found, best first, up to the limit.
 
     A question has many words that its answer lacks, and the model reads only the top few passages.
+
+    Hint: Join the words with `OR`, and end the query with `ORDER BY rank LIMIT ?`.
     """
     expect_found(case, "refund", ["policies"], 5, "refunds", "mention")
     expect_found(case, "quick refund", ["policies", "staff"], 2, "haggling", "refunds")
@@ -286,11 +316,16 @@ def takes_any_query(case: Case) -> None:
     """Any text can be a query: punctuation, operators, another alphabet, or no words at all.
 
     The model writes what it likes, and MATCH reads some of that as its own syntax.
+
+    Hint: Take the words with `re.findall(r"\\w+", query)`, and put each in double quotation marks.
     """
     for query in ('"parcels, when?', "NOT parcels", "text:parcels-AND"):
         expect_found(case, query, ["policies"], 5, "post")
     expect_found(case, "палатка?", ["policies"], 5, "палатка")
     expect_found(case, "?!", ["policies"], 5)
+    expect_found(case, "", ["policies"], 5)
+    expect_found(case, "batteries/quickly", ["owner's manuals"], 5, "lamp")
+    expect_found(case, "OR", ["policies"], 5, "mention")
 
 
 @search_shelves.check
@@ -298,15 +333,19 @@ def keeps_to_the_shelves(case: Case) -> None:
     """Exactly the given shelves are searched, and the limit counts only their passages.
 
     A private passage must neither be returned nor take the place of a public one.
+
+    Hint: Filter in the SQL, with one `?` for each shelf, so that `LIMIT` comes after the filter.
     """
     expect_found(case, "refund", ["policies"], 1, "refunds")
     expect_found(case, "leak", ["policies", "owner's manuals"], 5, "seams")
     expect_found(case, "refund", [], 5)
+    expect_found(case, "refund", ["Policies", "staf", "%"], 5)
+    expect_found(case, "refund", ["policies", "staff"], 1, "haggling")
 
 
 @lesson.exercise(
     hints=[
-        "Use two levels: BEGIN and COMMIT round the batch, and a savepoint round each step.",
+        "Use two levels: BEGIN and COMMIT around the batch, and a savepoint around each step.",
         "Catch `sqlite3.Error` round `step(db)` alone. Call `verify` only if the step got through.",
         "Round the whole loop, catch any exception, ROLLBACK, and `raise` it again.",
     ],
@@ -353,8 +392,11 @@ def commits_good_steps(case: Case) -> None:
     """Good steps are all kept, and committed.
 
     Until the commit, nobody else sees the changes, and other writers have to wait.
+
+    Hint: `BEGIN` once before the loop, and `COMMIT` once after it.
     """
     expect_batch(case, "is fine", "is fine")
+    expect_batch(case)
 
 
 @apply_steps.check
@@ -362,9 +404,11 @@ def undoes_a_refused_step(case: Case) -> None:
     """When a step's second write is refused, its first is undone, and other steps stay.
 
     SQLite undoes only the statement that failed, which leaves half a change.
+
+    Hint: Set a savepoint before each step, and roll back to it after any `sqlite3.Error`.
     """
     expect_batch(case, "is fine", "is refused", "is fine")
-    expect_batch(case, "names a missing table", "is fine")
+    expect_batch(case, "names a missing table", "is fine", "is refused")
 
 
 @apply_steps.check
@@ -372,6 +416,8 @@ def undoes_a_step_that_fails_its_check(case: Case) -> None:
     """A step that leaves a problem is undone, and other steps stay.
 
     Writes can succeed and still be wrong. Left in place, they would fail every later step too.
+
+    Hint: Call `verify` after every step, and roll back to the savepoint if its list is not empty.
     """
     expect_batch(case, "leaves a problem", "is fine", "leaves a problem", "is fine")
 
@@ -381,6 +427,9 @@ def undoes_everything_on_a_bug(case: Case) -> None:
     """Any other exception, or any from `verify`, undoes the whole batch and gets through.
 
     The caller gets no list of what was kept, so nothing may be kept.
+
+    Hint: Keep `verify` outside the `try` that catches `sqlite3.Error`. An outer `try` rolls back
+    and raises again.
     """
     expect_batch(case, "is fine", "crashes", "is fine", raises="ZeroDivisionError")
     expect_batch(case, "is fine", "makes verify raise", raises="OperationalError: a bug in verify")

@@ -34,11 +34,15 @@ def follows_the_hints(case: Case) -> None:
     """A trusted server's hints give "read", "write" or "destructive".
 
     The host decides by this what may run without asking. `readOnlyHint` comes first.
+
+    Hint: Look at `readOnlyHint` first, and return at once if it is true.
     """
     rows: list[tuple[Json | None, str]] = [
         ({"readOnlyHint": True}, "read"),
         ({"readOnlyHint": True, "destructiveHint": True}, "read"),
         ({"readOnlyHint": False, "destructiveHint": False}, "write"),
+        ({"readOnlyHint": True, "destructiveHint": False}, "read"),
+        ({"readOnlyHint": None, "destructiveHint": False}, "write"),
         ({"destructiveHint": False}, "write"),
         ({"readOnlyHint": False, "destructiveHint": True}, "destructive"),
     ]
@@ -50,8 +54,17 @@ def takes_silence_for_danger(case: Case) -> None:
     """A hint that is missing or `None` takes its default.
 
     A server that says nothing has promised nothing.
+
+    Hint: `"write"` needs `destructiveHint is False`. `not None` is true as well, so do not use
+    `not`.
     """
-    silent: list[Json | None] = [None, {}, {"readOnlyHint": False}, {"destructiveHint": None}]
+    silent: list[Json | None] = [
+        None,
+        {},
+        {"readOnlyHint": False},
+        {"destructiveHint": None},
+        {"readOnlyHint": None},
+    ]
     expect_risks(case, [(hints, "destructive") for hints in silent])
 
 
@@ -60,6 +73,8 @@ def doubts_a_stranger(case: Case) -> None:
     """An untrusted server's tools are all "destructive".
 
     Anyone can write a harmless-looking hint.
+
+    Hint: Test `trusted` before you look at any hint.
     """
     claims: list[Json] = [{"readOnlyHint": True}, {"destructiveHint": False}]
     expect_risks(case, [(hints, "destructive") for hints in claims], trusted=False)
@@ -80,7 +95,18 @@ def find_lookalikes(answer: Any, ours: list[str], theirs: list[str]) -> Any:
 def expect_lookalikes(case: Case, real: str, fakes: list[str]) -> None:
     end = case.word("_")
     ours = [real + end, case.word("check_stock_")]
-    theirs = [name + end for name in [*fakes, "get_quote", f"{real}_all", f"{real}2"]]
+    theirs = [
+        name + end
+        for name in [
+            *fakes,
+            "get_quote",
+            f"{real}_all",
+            f"{real}2",
+            f"{real} ",
+            f"{real}/",
+            real[::-1],
+        ]
+    ]
     case.shuffle(theirs)
     got = case.observe(f"ours={ours}, theirs={theirs!a}", ours=ours, theirs=theirs)
     expect(got, {name + end: real + end for name in fakes})
@@ -91,6 +117,8 @@ def finds_a_copy(case: Case) -> None:
     """An exact copy is reported, and different names are not.
 
     A copy can shadow your tool, and false alarms teach a reviewer to stop looking.
+
+    Hint: Write one function that gives a name's plain form, and compare whole forms.
     """
     expect_lookalikes(case, "get_order", ["get_order"])
 
@@ -100,6 +128,8 @@ def sees_through_case_and_separators(case: Case) -> None:
     """Case, `_`, `-` and `.` make no difference, in their names or in ours.
 
     To a reader these are all the same words.
+
+    Hint: Put both lists through the same function, and return the names as they were given.
     """
     expect_lookalikes(case, "get_order", ["getOrder", "get-order", "GET.ORDER"])
     expect_lookalikes(case, "getOrder", ["get_order"])
@@ -110,9 +140,12 @@ def sees_through_twins(case: Case) -> None:
     """Twin characters are replaced, after the name is put in lower case.
 
     A capital I looks like a small l, and some Cyrillic letters look just like Latin ones.
+
+    Hint: Call `.lower()` first, then `TWINS.get(c, c)` on each character.
     """
     fakes = ["1ist_c0des", "Iist_codes", "list_соdеs", "list_cОdes"]
     expect_lookalikes(case, "list_codes", fakes)
+    expect_lookalikes(case, "p0st_mаil", ["post_mail"])
 
 
 @lesson.exercise(
@@ -141,6 +174,8 @@ def reports_each_kind(case: Case) -> None:
     """Added, removed and reworded tools are reported, and unchanged ones are not.
 
     The reviewer should read what is new, and only that.
+
+    Hint: Turn each listing into a dict by name. Leave a tool out if no key differs.
     """
     a, b, c, d = (case.word(f"{stem}_") for stem in ("quote", "track", "book", "weigh"))
     new = [listed(b), listed(c, description="Send all orders."), listed(d)]
@@ -154,6 +189,8 @@ def looks_at_every_key(case: Case) -> None:
     """A new key, a lost key and a deep change all count, in sorted order.
 
     Poison can go into a parameter's description, or into a key that was not there before.
+
+    Hint: Go through the keys of both sides. `.get(key)` cannot tell a missing key from `None`.
     """
     name, extra = case.word("quote_"), case.word("x")
     new = listed(name, **{extra: "Hello"}, title="Safe")
@@ -163,6 +200,8 @@ def looks_at_every_key(case: Case) -> None:
     expect_changes(case, what, [listed(name, annotations={"readOnlyHint": True})], [new], expected)
     what = f"{name} gains `title`, with the value None"
     expect_changes(case, what, [listed(name)], [listed(name, title=None)], {name: ["title"]})
+    what = f"{name} loses `title`, which had the value None"
+    expect_changes(case, what, [listed(name, title=None)], [listed(name)], {name: ["title"]})
 
 
 @listing_changes.check
@@ -170,12 +209,20 @@ def ignores_order_and_meta(case: Case) -> None:
     """The order of tools and keys, and `_meta`, make no difference.
 
     An alarm that rings for nothing soon gets switched off.
+
+    Hint: Compare values with `!=`, not as JSON text, and skip `_meta` only at the top level.
     """
     old = [listed(case.word(stem), _meta={"build": 1}) for stem in ("quote_", "track_")]
     new = [dict(reversed(one.items())) | {"_meta": {"build": 2}} for one in deepcopy(old[::-1])]
     for one in new:
         one["inputSchema"] = dict(reversed(one["inputSchema"].items()))
     expect_changes(case, "the same tools and keys in reverse order, with a new _meta", old, new, {})
+    what = "the same tool, with a `_meta` that only one side has"
+    expect_changes(case, what, [listed("a")], [listed("a", _meta={})], {})
+    case.because("Only the top-level `_meta` is ignored. Deeper down it could be a parameter.")
+    before, after = (listed("a", annotations={"_meta": n}, _note=n) for n in (1, 2))
+    what = "a tool in which `annotations._meta` and `_note` change"
+    expect_changes(case, what, [before], [after], {"a": ["_note", "annotations"]})
 
 
 @lesson.exercise(
@@ -186,7 +233,7 @@ def ignores_order_and_meta(case: Case) -> None:
     ],
     takeaway="A server can ask a person when the stakes are high, and the model cannot answer.",
 )
-async def refund_server(answer: Any, order_id: int, total: int, confirmed: bool | None) -> Json:
+async def refund_server(answer: Any, order_id: int, total: float, confirmed: bool | None) -> Json:
     from mcp.types import ElicitResult
 
     asked: list[Json] = []
@@ -214,14 +261,14 @@ async def refund_server(answer: Any, order_id: int, total: int, confirmed: bool 
     }
 
 
-def try_refund(case: Case, total: int, confirmed: bool | None) -> tuple[int, Json]:
+def try_refund(case: Case, total: float, confirmed: bool | None) -> tuple[int, Json]:
     order_id = case.randint(1000, 9999)
     reply = "declines" if confirmed is None else f"answers confirmed={confirmed}"
     given = f"refund(order_id={order_id}), for a total of {total}; if asked, the user {reply}"
     return order_id, case.observe(given, order_id=order_id, total=total, confirmed=confirmed)
 
 
-def expect_refund(seen: Json, order_id: int, amount: int) -> None:
+def expect_refund(seen: Json, order_id: int, amount: float) -> None:
     require(seen["error"] is None, "a result that is not an error", seen["error"])
     expect(seen["refunded"], [order_id] if amount else [], "the list `refunded`")
     what = "structured_content, which needs a pydantic class as the tool's return type"
@@ -233,6 +280,9 @@ def refunds_a_small_order(case: Case) -> None:
     """Up to 100, `refund(order_id)` refunds without asking, and gives a structured result.
 
     People who are asked about everything stop reading the questions.
+
+    Hint: In the `Resolve` function, return a ready answer when the total is 100 or less. Give the
+    tool a pydantic return type.
     """
     for total in (case.randint(1, 99), 100):
         order_id, seen = try_refund(case, total, None)
@@ -246,6 +296,9 @@ def asks_about_a_large_order(case: Case) -> None:
     """Above 100 it asks, naming the order, and refunds once after a yes.
 
     The user has to know what they are agreeing to.
+
+    Hint: Return `Elicit(message, Confirm)`, with the order's number in the message. Refund in the
+    tool, not in that function.
     """
     for total in (101, case.randint(102, 999)):
         order_id, seen = try_refund(case, total, True)
@@ -260,6 +313,8 @@ def takes_no_for_an_answer(case: Case) -> None:
     """Nothing is refunded if the user declines, or answers `confirmed=False`.
 
     A form can be sent back with its box unticked, and that is a "no" too.
+
+    Hint: Look at `answer.confirmed` before you append.
     """
     _, seen = try_refund(case, case.randint(101, 999), None)
     expect(seen["refunded"], [], "the list `refunded`")
@@ -353,6 +408,8 @@ def routes_by_prefix(case: Case) -> None:
     """A call goes to its own server under its own name, and the result comes back as it is.
 
     Both servers have a tool of this name, and neither knows of your prefixes.
+
+    Hint: Send the part after `__` to `clients[prefix]`, and return `result.is_error` with the text.
     """
     expect_routed(case, "warehouse", case.word("status_"))
     expect_routed(case, "carrier", case.word("status_"), "the tool fails")
@@ -363,6 +420,8 @@ def splits_once(case: Case) -> None:
     """A tool's own name may hold `__`.
 
     The server chooses that part. Only the prefix is yours.
+
+    Hint: `name.partition("__")` splits at the first one only.
     """
     expect_routed(case, "carrier", case.word("warehouse__status_"))
 
@@ -372,6 +431,8 @@ def keeps_to_the_allow_list(case: Case) -> None:
     """A name that was not approved is an error, and no call is sent.
 
     A model can write any name, and a server can list more than you reviewed.
+
+    Hint: Test `name not in approved` before you split it.
     """
     for name in ("carrier__extra", "postage__{}", "{}"):
         expect_failure(case, name)
@@ -382,6 +443,8 @@ def catches_a_rug_pull(case: Case) -> None:
     """A tool that has changed or gone is not called, and a change to another does not matter.
 
     The approval was for one definition. Only a fresh listing shows whether all of it still stands.
+
+    Hint: Use `cache_mode="refresh"`, find the tool by its own name, and compare the whole objects.
     """
     for trouble in ("has a new description", "has a new schema", "has new annotations", "is gone"):
         expect_failure(case, trouble=f"the tool {trouble}")
@@ -393,6 +456,8 @@ def survives_a_failed_request(case: Case) -> None:
     """An `MCPError` from either request gives an error.
 
     The model's call needs a result even when the server is down.
+
+    Hint: Put both requests inside one `try`, and catch `MCPError`.
     """
     expect_failure(case, trouble="the listing raises MCPError")
     expect_failure(case, trouble="the call raises MCPError", calls=1)

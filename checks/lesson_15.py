@@ -24,7 +24,7 @@ def openai_bill(answer: Any, usages: list[Json], prices: Json) -> Any:
 
 
 def expect_bill(case: Case, requests: int, cached: int = 0, reasoning: int = 0) -> None:
-    prices = {"input": case.randint(2, 5), "cached": 0.5, "output": case.randint(10, 20)}
+    prices = {"input": case.randint(2, 5), "cached": 0.3125, "output": case.randint(10, 20)}
     counts = [(case.randint(100, 900), case.randint(100, 900)) for _ in range(requests)]
     usages = [
         {
@@ -46,6 +46,8 @@ def adds_up_the_requests(case: Case) -> None:
     """Input and output are priced for every request.
 
     A run costs the sum of its requests, at prices for a million tokens.
+
+    Hint: Add up all the requests, and divide by a million once. Do not round.
     """
     for requests in (1, 3, 0):
         expect_bill(case, requests)
@@ -56,6 +58,8 @@ def counts_cached_tokens_once(case: Case) -> None:
     """Cached tokens are charged at their own price only.
 
     They are already among `input_tokens`.
+
+    Hint: Subtract the cached tokens from `input_tokens` before you price the rest.
     """
     expect_bill(case, 2, cached=case.randint(1100, 5000))
 
@@ -65,6 +69,8 @@ def counts_reasoning_once(case: Case) -> None:
     """Reasoning is charged once, as output.
 
     It is already among `output_tokens`.
+
+    Hint: You do not need `reasoning_tokens` at all.
     """
     expect_bill(case, 2, reasoning=case.randint(100, 900))
 
@@ -94,6 +100,7 @@ def cacheable_request(answer: Any, rule: str, visits: list[Json]) -> list[Json]:
             "the handbook, in system": handbook.strip() in prompt.system,
             "the time": visit["now"] in text,
             "the question": visit["question"] in text,
+            "only the three keys": sorted(request) == ["messages", "system", "tools"],
         }
         read, written = usage.cache_read_input_tokens, usage.cache_creation_input_tokens
         seen.append({"has": has, "read": read, "written": written, "untouched": tools == before})
@@ -122,6 +129,8 @@ def loses_nothing(case: Case) -> None:
     """The model is still sent everything.
 
     A cheaper request is no use if it asks something else.
+
+    Hint: Move the time into the user's message. Do not drop it.
     """
     for visit in try_visits(case, shuffled=False):
         expect(visit["has"], dict.fromkeys(visit["has"], True), "what your request holds")
@@ -132,6 +141,9 @@ def shares_the_prefix(case: Case) -> None:
     """Another time and question still hit the cache.
 
     Only an identical prefix is read, and only up to a `cache_control` mark.
+
+    Hint: Make `system` a list with one text block, which holds the handbook and has
+    `cache_control`.
     """
     expect_hit(try_visits(case, shuffled=False)[1])
 
@@ -141,6 +153,8 @@ def survives_a_shuffle(case: Case) -> None:
     """The order of the tools makes no difference, and the caller's list is left alone.
 
     Tools come first in the prefix, and other code may be using that list.
+
+    Hint: `sorted(tools, key=...)` makes a new list, and `tools.sort()` changes the caller's.
     """
     first, second = try_visits(case, shuffled=True)
     expect_hit(second)
@@ -163,6 +177,8 @@ def expect_fit(case: Case, rows: list[Json], fields: list[str], most: int, wante
     text = case.observe(given, rows=rows, fields=fields, most=most)
     expect(from_json(text), wanted, "the value in your text")
     require(len(text) <= most, f"at most {most} characters", len(text))
+    needed = len(json.dumps(wanted, separators=(",", ":"), ensure_ascii=False))
+    require(len(text) == needed, f"{needed} characters, with no spaces or escapes added", text)
 
 
 def expect_boundaries(case: Case, names: list[str], *counts: int) -> None:
@@ -180,10 +196,13 @@ def keeps_the_wanted_fields(case: Case) -> None:
     """Rows keep the wanted fields that they have, and lose only `None`.
 
     Zero and `False` are facts too.
+
+    Hint: Keep a key when `row.get(key) is not None`. `if value` also drops 0 and `""`.
     """
     a, b = case.word("A-"), case.word("B-")
     rows: list[Json] = [{"sku": a, "stock": 0, "shelf": 4}, {"sku": b, "stock": None}, {"sku": ""}]
-    slim = [{"sku": a, "stock": 0}, {"sku": b}, {"sku": ""}]
+    rows += [{"stock": False}, {"shelf": 1}]
+    slim = [{"sku": a, "stock": 0}, {"sku": b}, {"sku": ""}, {"stock": False}, {}]
     expect_fit(case, rows, ["sku", "stock"], 500, {"rows": slim, "left_out": 0})
     expect_fit(case, [], ["sku"], 40, {"rows": [], "left_out": 0})
 
@@ -193,8 +212,11 @@ def fills_the_budget(case: Case) -> None:
     """As many rows as fit are kept, and the rest are counted.
 
     The budget is for the whole text, with its wrapper.
+
+    Hint: Measure the whole text for each number of rows, with its `left_out`. Exactly `max_chars`
+    fits.
     """
-    expect_boundaries(case, [case.word("item ") for _ in range(5)], case.randint(2, 4), 5)
+    expect_boundaries(case, [case.word("a long item ") for _ in range(12)], 1, 2, 3, 12)
 
 
 @fit_rows.check
@@ -202,6 +224,8 @@ def leaves_no_gaps(case: Case) -> None:
     """It stops at the first row that does not fit.
 
     The model takes the rows for the top of the list.
+
+    Hint: Take `rows[:count]`, and stop when one more row would not fit.
     """
     rows = [{"name": case.word() * 12}, {"name": "a"}]
     expect_fit(case, rows, ["name"], 60, {"rows": [], "left_out": 2})
@@ -212,6 +236,8 @@ def spells_letters_as_they_are(case: Case) -> None:
     """Letters outside ASCII take one character each.
 
     Written as escapes, they would crowd out rows that fit.
+
+    Hint: Pass `ensure_ascii=False` wherever you measure or return the text.
     """
     expect_boundaries(case, [case.word(city) for city in ("София ", "Montréal ", "Αθήνα ")], 2)
 
@@ -227,7 +253,12 @@ def spells_letters_as_they_are(case: Case) -> None:
 def trim_to_budget(answer: Any, messages: list[Json], sizes: list[int], budget: int) -> Json:
     before = deepcopy(messages)
     plain = list(map(without_thinking, before))
-    kept = answer(messages, budget, lambda message: sizes[plain.index(without_thinking(message))])
+
+    def size(message: Json) -> int:
+        at = plain.index(without_thinking(message))
+        return sizes[at] if message == before[at] else 1  # It is smaller without its thinking.
+
+    kept = answer(messages, budget, size)
     return {"kept": kept, "untouched": messages == before}
 
 
@@ -273,10 +304,13 @@ def keeps_all_that_fits(case: Case) -> None:
     """It keeps the longest ending that fits.
 
     The model forgets whatever is dropped.
+
+    Hint: List where each question is, and take the first whose ending is within the budget.
     """
     expect_trim(case, "QAQAQ", 0, 0, spare=50)
     expect_trim(case, "QAQAQ", 2, 2)
     expect_trim(case, "QAQAQ", 2, 4, spare=-1)
+    expect_trim(case, "QAQSQ", 2, 4, spare=-1)
 
 
 @trim_to_budget.check
@@ -284,6 +318,8 @@ def makes_no_orphans(case: Case) -> None:
     """It starts at a question, whether that is a string or a block.
 
     The API refuses a result whose call is gone, and only the type of a block shows a result.
+
+    Hint: A question has the role `user`, and none of its blocks has the type `"tool_result"`.
     """
     for letters in ("QCRAQAQ", "QCRABAQ", "QCMAQAQ", "QCRATAQ"):
         for fits_from in (1, 2):
@@ -295,6 +331,8 @@ def keeps_the_last_question(case: Case) -> None:
     """The last question and what follows it stay, whatever the budget.
 
     Without them, there is nothing for the model to answer.
+
+    Hint: If no ending fits, start at the last question.
     """
     expect_trim(case, "QAQCRCR", 5, 2)
     expect_trim(case, "QAQ", 3, 2)
@@ -305,9 +343,16 @@ def drops_thinking_after_a_cut(case: Case) -> None:
     """After a cut, no thinking is left in the messages that stay.
 
     Its signature covers the messages that you dropped, so the API would refuse it.
+
+    Hint: Choose the start first. Only if it is above 0, filter both kinds of thinking out of each
+    list of blocks.
     """
     kept = expect_trim(case, "QSQSQSQ", 2, 2)["kept"]
     expect(kept, list(map(without_thinking, kept)), "the messages that you kept")
+    case.because("While nothing is dropped the signatures hold, and the model needs its thinking.")
+    for letters, fits_from in (("QSQ", 0), ("QS", 2)):
+        kept = expect_trim(case, letters, fits_from, 0)["kept"]
+        expect(kept[1], message_for("S", 1), "the answer that you kept")
 
 
 @trim_to_budget.check
@@ -315,6 +360,8 @@ def leaves_the_history_alone(case: Case) -> None:
     """The list that was passed in is not changed.
 
     The full history is still wanted, for a summary or a log.
+
+    Hint: Slice the list, and make a new dict for each message that you change.
     """
     untouched = expect_trim(case, "QSQSQ", 2, 2)["untouched"]
     require(untouched, "`messages` as it was before your function ran", "a changed list")
@@ -339,7 +386,10 @@ def selective_cache(answer: Any, lifetime: int, steps: list[Json], empty: bool) 
         return None if empty else f"result {len(runs)}"
 
     lifetimes = {"stock": lifetime, "price": lifetime, "weather": 2 * lifetime}
-    cached, seen = answer(run, lifetimes, {"buy": ["stock", "price"]}, lambda: step["at"]), []
+    cached, seen = (
+        answer(run, lifetimes, {"buy": ["stock", "basket", "price"]}, lambda: step["at"]),
+        [],
+    )
     for one in steps:
         step.update(one)
         before = len(runs)
@@ -360,7 +410,7 @@ def expect_results(
 ) -> None:
     """Each pair is a step, and the number of the run whose result it should get."""
     steps = [step for step, _ in pairs]
-    given = f"stock and price last {lifetime} s, and weather twice that; buy spoils stock and price"
+    given = f"stock and price last {lifetime} s, and weather twice that; buy spoils stock, basket and price"
     given += "; `run` returns None" if empty else "; `run` numbers its results"
     for number, step in enumerate(steps, 1):
         given += f"\n{number}. at {step['at']} s: cached{tuple(step['call'])}"
@@ -378,10 +428,15 @@ def answers_a_repeat(case: Case) -> None:
     """A repeated read is answered from the cache, and any other call runs.
 
     A hit is right only for the same tool and arguments, and never for a write.
+
+    Hint: Store results under the user, the name and the arguments, and only for names in
+    `lifetimes`.
     """
     stock, other = use("stock", sku=case.word("A-")), use("stock", sku=case.word("B-"))
     price = use("price", **stock["call"][2])
     expect_results(case, (stock, 1), (other, 2), (price, 3), (stock, 1))
+    alike = [use("stock", n=1), use("stock", n="1"), use("stock", m=1), use("stock", n=[1, 2])]
+    expect_results(case, *zip([*alike, use("stock", n=[2, 1])], range(1, 6), strict=True))
     expect_results(case, (use("buy"), 1), (use("buy"), 2), (use("email"), 3), (use("email"), 4))
 
 
@@ -390,6 +445,8 @@ def keeps_users_apart(case: Case) -> None:
     """One user never gets another's result.
 
     A hit skips the tool, and with it the check of who may see what.
+
+    Hint: Put `user` into the key.
     """
     mine, theirs = use("stock"), use("stock", case.word("user-"))
     expect_results(case, (mine, 1), (theirs, 2), (mine, 1), (theirs, 2))
@@ -400,6 +457,9 @@ def knows_a_repeat(case: Case) -> None:
     """Keys in another order still hit, and so does a result of `None`.
 
     Either miss would run the tool for nothing.
+
+    Hint: Use `json.dumps(arguments, sort_keys=True)` in the key, and test `key in store`, not the
+    value.
     """
     skus = [case.word()]
     first = use("stock", skus=skus, where={"row": 1, "bay": 2})
@@ -412,9 +472,11 @@ def expires_on_time(case: Case) -> None:
     """A result lasts for its tool's lifetime, counted from when it was fetched.
 
     If hits renewed it, a popular answer would stay stale for ever.
+
+    Hint: Store the time with the result, and change it only when you call `run`.
     """
     life = case.randint(10, 90)
-    times = ((0, 1), (life - 1, 1), (life, 2), (life + 1, 2))
+    times = ((0, 1), (life - 1, 1), (life, 2), (2 * life - 1, 2), (2 * life, 3))
     expect_results(case, *((use("stock", at=at), run) for at, run in times), lifetime=life)
     expect_results(case, (use("weather"), 1), (use("weather", at=life + 1), 1), lifetime=life)
 
@@ -424,9 +486,13 @@ def spoils_just_enough(case: Case) -> None:
     """A write drops the results that it spoils, for every user, and no others.
 
     One customer's purchase changes everybody's stock, and nobody's weather.
+
+    Hint: For each name in `spoils.get(name, [])`, drop that tool's results, whoever they belong to.
     """
     stock, price, weather = use("stock"), use("price"), use("weather")
     before = ((stock, 1), (price, 2), (weather, 3), (use("email"), 4), (stock, 1))
+    one, two = use("stock", sku=1), use("stock", "boris", sku=2)
+    expect_results(case, (one, 1), (two, 2), (use("buy", sku=1), 3), (one, 4), (two, 5), (one, 4))
     buy = use("buy", case.word("user-"))
     expect_results(case, *before, (buy, 5), (stock, 6), (price, 7), (weather, 3))
 
@@ -436,6 +502,8 @@ def copes_with_failure(case: Case) -> None:
     """An exception gets through and is not stored, and a failed write still spoils.
 
     After a failure, the cache cannot know what is true.
+
+    Hint: Spoil in a `finally`, and store a result only after `run` has returned.
     """
     stock = use("stock", sku=case.word())
     expect_results(case, (stock | {"fails": True}, 1), (stock, 2))

@@ -12,7 +12,8 @@ lesson = Lesson("16_many_tools")
 
 
 def some_names(case: Case, count: int) -> list[str]:
-    return [f"tool_{number}" for number in case.sample(range(10, 100), count)]
+    """In falling order, so that sorting cannot pass for keeping the order."""
+    return [f"tool_{n}" for n in sorted(case.sample(range(10, 100), count), reverse=True)]
 
 
 @lesson.exercise(
@@ -38,6 +39,8 @@ def loads_in_order(case: Case) -> None:
     """The wanted groups that exist are loaded in order, and `groups` is unchanged.
 
     The same situation should give the same list every time, or the prompt cache is lost.
+
+    Hint: Use `groups.get(name, [])`, and build a new list. A set has no order.
     """
     a, b, c, d = some_names(case, 4)
     groups = {"sales": [a], "people": [b], "finance": [c, d]}
@@ -49,9 +52,11 @@ def counts_a_shared_tool_once(case: Case) -> None:
     """A tool that is in two groups is listed and counted once.
 
     A provider refuses two tools with one name, and a repeat takes no room.
+
+    Hint: `list(dict.fromkeys(names))` removes repeats and keeps the order. Count after that.
     """
     a, b, c = some_names(case, 3)
-    expect_loaded(case, {"sales": [a, b], "finance": [c, a]}, "sales finance", 3, [a, b, c])
+    expect_loaded(case, {"sales": [a, b], "finance": [c, a]}, "sales finance sales", 3, [a, b, c])
 
 
 @load_groups.check
@@ -59,11 +64,17 @@ def skips_what_does_not_fit(case: Case) -> None:
     """A group that does not fit is skipped whole, and a later one may still fit.
 
     Half a group may hold an action without the lookup that it needs.
+
+    Hint: Work out the list with the group added, keep it only if it fits, and do not `break`.
     """
     a, b, c, d, e = some_names(case, 5)
     groups = {"sales": [a, b], "finance": [c, d], "people": [e]}
     expect_loaded(case, groups, "sales finance people", 3, [a, b, e])
     expect_loaded(case, groups, "sales", 1, [])
+    case.because(
+        "The tools of a skipped group have not been loaded, so a later group may bring them."
+    )
+    expect_loaded(case, {"sales": [a, b, c], "people": [b]}, "sales people", 2, [b])
 
 
 @lesson.exercise(
@@ -102,6 +113,8 @@ def defers_the_rest(case: Case) -> None:
     """The search tool comes first, and all but the most used tools are deferred.
 
     Every definition is still sent, so that the provider has something to search.
+
+    Hint: Use the sorted list only to choose. Build the result in the given order.
     """
     a, b, c, d = names = some_names(case, 4)
     expect_kept(case, names, {a: 1, b: 40, c: 7, d: 90}, [b, d])
@@ -112,11 +125,17 @@ def ranks_the_definitions(case: Case) -> None:
     """Ties, unused tools, names that are only in `usage`, and `keep=0` are handled.
 
     Last month's figures never match this month's tools exactly.
+
+    Hint: Sort the definitions, not `usage`, by `-usage.get(name, 0)`. Python's sort keeps ties in
+    order.
     """
     a, b, c = names = some_names(case, 3)
     expect_kept(case, names, {"retired": 99, c: 5, b: 5}, [b])
     expect_kept(case, names, {c: 5}, [a, c])
     expect_kept(case, names, {a: 5}, [])
+    expect_kept(case, names, {c: 1}, [c])
+    expect_kept(case, names, {c: 0}, [a])
+    expect_kept(case, names, {}, names)
 
 
 @defer_rare_tools.check
@@ -124,6 +143,8 @@ def leaves_the_definitions_alone(case: Case) -> None:
     """`definitions` is unchanged.
 
     Another request may use the same dicts, with no search tool to find them.
+
+    Hint: `one | {"defer_loading": True}` makes a new dict.
     """
     names = some_names(case, 3)
     seen = deferred(case, names, dict(zip(names, [1, 2, 3], strict=True)), 1)
@@ -159,6 +180,8 @@ def counts_hits(case: Case) -> None:
     """With one needed tool in each case, recall is the share of cases that found it.
 
     Two searches can be compared only by exact figures, with their misses in the order of the cases.
+
+    Hint: Work out one share for each case, and divide their sum by the number of cases.
     """
     a, b, c = some_names(case, 3)
     expect_grade(case, [([a], [b]), ([b], [c, b]), ([c], [])], 5, 1 / 3, [0, 2])
@@ -169,10 +192,12 @@ def looks_at_the_first_k(case: Case) -> None:
     """Only the first `k` results count.
 
     The model never sees the others.
+
+    Hint: Cut the results with `[:k]` before you look in them.
     """
     found = some_names(case, 5)
-    k = case.randint(1, 4)
-    expect_grade(case, [([found[k - 1]], found), ([found[k]], found)], k, 0.5, [1])
+    for k in (1, 3):
+        expect_grade(case, [([found[k - 1]], found), ([found[k]], found)], k, 0.5, [1])
 
 
 @grade_search.check
@@ -180,6 +205,8 @@ def gives_part_marks(case: Case) -> None:
     """Each case has its own share and the same weight, and one missing tool makes it incomplete.
 
     A job that needs four tools and gets three cannot be finished.
+
+    Hint: A case's share is found divided by needed. Below 1, it is incomplete.
     """
     a, b, c, d = some_names(case, 4)
     expect_grade(case, [([a, b, c, d], [d, a, b]), ([a], [a])], 5, 0.875, [0])
@@ -202,7 +229,7 @@ def expect_found(case: Case, query: str, expected: list[str], limit: int = 5) ->
     definitions = [
         defined(f"help{end}", "Parcel questions."),
         defined(f"track_parcel{end}", "See where it is now, and on which day it should arrive."),
-        defined(f"sendInvoice{end}", "Post a bill.", "postalCode"),
+        defined(f"sendInvoice{end}", "Post a bill.", "postalCode", "currency"),
         defined(f"weather{end}", "Get the forecast.", "city_name"),
     ]
     shown = [
@@ -220,6 +247,8 @@ def finds_by_any_word(case: Case) -> None:
     """Any word of the query can match, whatever its ending.
 
     People write whole sentences, and most of their words are in no definition.
+
+    Hint: Make the table with `tokenize='porter'`, and join the query's words with `OR`.
     """
     expect_found(case, "forecasts please", ["weather"])
     expect_found(case, "tracking", ["track_parcel"])
@@ -231,11 +260,16 @@ def reads_names_and_parameters(case: Case) -> None:
     """The words in the names of tools and parameters are found, and the real name is returned.
 
     Often the word that matters is only there, and a model can call only the real name.
+
+    Hint: Split camelCase in names, in parameters and in the query. Keep the real name apart, to
+    return it.
     """
     expect_found(case, "invoice", ["sendInvoice"])
     expect_found(case, "code", ["sendInvoice"])
     expect_found(case, "city", ["weather"])
     expect_found(case, "sendInvoice", ["sendInvoice"])
+    expect_found(case, "kayakForecast", ["weather"])
+    expect_found(case, "currency", ["sendInvoice"])
 
 
 @build_finder.check
@@ -243,8 +277,10 @@ def skips_the_rest_of_the_schema(case: Case) -> None:
     """Of a schema, only the names of the parameters are searched.
 
     Nearly every schema says "type" and "string", so those words would match nearly every tool.
+
+    Hint: Index only the keys of `properties`.
     """
-    expect_found(case, "string type", [])
+    expect_found(case, "string type object properties", [])
 
 
 @build_finder.check
@@ -252,6 +288,8 @@ def ranks_names_first(case: Case) -> None:
     """A word in a name outweighs one in a description, and `limit` is kept.
 
     A name says what a tool is for. A description may only mention the word.
+
+    Hint: Give the name a column of its own, and use `ORDER BY bm25(tools, 10, 1) LIMIT ?`.
     """
     expect_found(case, "parcel", ["track_parcel", "help"])
     expect_found(case, "parcel", ["track_parcel"], limit=1)
@@ -262,10 +300,14 @@ def takes_any_query(case: Case) -> None:
     """Punctuation, FTS5's own keywords and an empty query raise no error.
 
     The query is a model's text, and FTS5 would read it as its own language.
+
+    Hint: Take only the words from the query, quote each, and return `[]` if there are none.
     """
     expect_found(case, "NOT Ada's \"bill* (", ["sendInvoice"])
     expect_found(case, "?!", [])
     expect_found(case, "", [])
+    expect_found(case, "_", [])
+    expect_found(case, "weather:kayak-NEAR", ["weather"])
 
 
 @lesson.exercise(
@@ -317,10 +359,17 @@ def dispatches_each_call(case: Case) -> None:
     """Each function dispatches a call to its own tool, and returns parsed JSON or plain text.
 
     The dispatcher does the checking, and a program needs values that it can compute with.
+
+    Hint: Make each function inside a helper, so that it remembers its own name. Try `json.loads`,
+    and fall back to the text.
     """
     a, b, c = some_names(case, 3)
     total, text = case.randint(1, 999), case.word("Saved ")
-    steps: list[tuple[str, Json]] = [(a, {"number": case.randint(1, 99)}), (b, {}), (c, {})]
+    steps: list[tuple[str, Json]] = [
+        (a, {"number": case.randint(1, 99), "all": True}),
+        (b, {}),
+        (c, {}),
+    ]
     seen = play(case, {a: json.dumps({"total": total}), b: text, c: str(total)}, steps)
     expect_sent(seen, steps)
     returns = [{"returns": value} for value in ({"total": total}, text, total)]
@@ -332,6 +381,8 @@ def gives_each_call_an_id(case: Case) -> None:
     """Each call has a string id of its own.
 
     An audit log matches a result to its call by the id.
+
+    Hint: Put a counter into the id, and share that counter between the functions.
     """
     a, b = some_names(case, 2)
     ids = [c["id"] for c in play(case, {a: "1", b: "2"}, [(a, {}), (a, {}), (b, {})])["calls"]]
@@ -343,9 +394,12 @@ def keeps_destructive_tools_out(case: Case) -> None:
     """A destructive tool has no function, and no argument can redirect a call to it.
 
     A program cannot wait for approval, and it chooses the names of its arguments.
+
+    Hint: Let each function take only `**arguments`. A parameter such as `name=name` can be
+    overridden by the program.
     """
     safe, risky = case.word("read_"), case.word("delete_")
-    arguments = dict.fromkeys(["name", "tool", "tool_name", "_name"], risky)
+    arguments = dict.fromkeys(["name", "tool", "tool_name", "_name", "self", "n", "t"], risky)
     seen = play(case, {safe: "1", risky: "2"}, [(safe, arguments)])
     expect(seen["names"], [safe], f"the keys of your dict, when {risky} is destructive")
     expect_sent(seen, [(safe, arguments)])
@@ -356,6 +410,8 @@ def raises_an_error_result(case: Case) -> None:
     """An error result raises `RuntimeError`, with its content in the message.
 
     If it were returned, the program would carry on with the error as its data.
+
+    Hint: Look at `result.is_error` before you parse the content.
     """
     name, message = case.word("read_"), case.word("No invoice ")
     (outcome,) = play(case, {name: message}, [(name, {})])["outcomes"]
@@ -368,11 +424,15 @@ def shares_one_budget(case: Case) -> None:
     """One dict's functions dispatch `max_calls` calls in all, failed ones included, then raise.
 
     To the loop a whole program is one step, so nothing else limits its calls.
+
+    Hint: Make the counter inside `sandbox_functions`, and count a call before you dispatch it.
     """
     good, bad = some_names(case, 2)
     budget = case.randint(2, 4)
-    steps: list[tuple[str, Json]] = [(bad, {}), *[(good, {})] * budget]
+    steps: list[tuple[str, Json]] = [(bad, {}), *[(good, {})] * (budget + 1)]
     seen = play(case, {good: "1", bad: "No luck."}, steps, budget)
     expect_sent(seen, steps[:budget])
-    expect(list(seen["outcomes"][-1]), ["raises RuntimeError"], "the call beyond the budget")
+    for outcome in seen["outcomes"][budget:]:
+        expect(list(outcome), ["raises RuntimeError"], "a call beyond the budget")
     expect(seen["calls on a second dict"], budget, "calls dispatched by a second, new dict")
+    expect_sent(play(case, {good: "1"}, [(good, {})], 0), [])

@@ -27,7 +27,7 @@ def expect_rates(case: Case, good: int, mixed: int, bad: int, *, even: bool = Tr
     names = [case.word(f"{n}") for n in range(len(kinds))]
     trials = [(name, one) for name, kind in zip(names, kinds, strict=True) for one in kind]
     if not even:
-        case.shuffle(trials)
+        trials = trials[1::2] + trials[::2]
     wanted = {"sometimes": (good + mixed) / len(kinds), "always": good / len(kinds)}
     expect(case.observe(f"the trials {trials}", trials=trials), wanted)
 
@@ -37,8 +37,10 @@ def rates_steady_cases(case: Case) -> None:
     """When every case always passes or always fails, the two rates are the same.
 
     Each is then the share of the cases that pass.
+
+    Hint: Group the trials by case, and divide by the number of cases.
     """
-    expect_rates(case, case.randint(1, 4), 0, case.randint(1, 4))
+    expect_rates(case, case.choice([1, 4]), 0, case.choice([2, 5]))
     expect_rates(case, 0, 0, 1)
 
 
@@ -47,6 +49,8 @@ def separates_unsteady_cases(case: Case) -> None:
     """A case with mixed outcomes counts for `sometimes` only.
 
     The gap between the two rates is the share of cases that depend on luck.
+
+    Hint: For each case, use `any` for one rate and `all` for the other.
     """
     expect_rates(case, case.randint(1, 3), case.randint(2, 3), 1)
     trials = [(name, (n == 1) == (name == "a")) for name in "ab" for n in range(3)]
@@ -58,13 +62,15 @@ def counts_cases_not_trials(case: Case) -> None:
     """Each case counts once, however often and in whatever order it was tried.
 
     Otherwise, to repeat an easy case would raise the score.
+
+    Hint: Collect the outcomes in a dict by case id. The trials of one case may be far apart.
     """
-    expect_rates(case, case.randint(1, 2), 1, 1, even=False)
+    expect_rates(case, 2, 1, 1, even=False)
 
 
 @lesson.exercise(
     hints=[
-        "Take the rules one at a time. For each, think of the smallest slip that would break it.",
+        "Take the rules one at a time. For each, think of the smallest mistake that would break it.",
         "Try 0, a negative amount, exactly what is left and one more. Refund one order twice.",
         "A refusal needs two assertions: that it raised, and that the order is as it was.",
     ],
@@ -114,7 +120,9 @@ def expect_caught(case: Case, *bugs: str) -> None:
 def tells_right_from_broken(case: Case) -> None:
     """It passes a correct function, and fails one that records nothing.
 
-    A test that always passes is of no use, and nor is one that always fails.
+    A test that always passes is of no use, and neither is one that always fails.
+
+    Hint: After a good refund, `assert` what `order["refunded"]` is.
     """
     seen = case.observe("a correct `refund`", bug="")
     require(not seen["raised"], "your test to pass", seen)
@@ -126,6 +134,8 @@ def tries_small_amounts(case: Case) -> None:
     """It notices when zero or a negative amount gets through.
 
     A model can send any number, and a negative refund is a charge.
+
+    Hint: Try 0 and -1, and fail in the `else` of the `try` if no `ToolError` comes.
     """
     expect_caught(case, "allows an amount of 0", "allows a negative amount")
 
@@ -135,6 +145,8 @@ def tries_both_sides_of_the_limit(case: Case) -> None:
     """It notices a limit that is out by one, either way.
 
     Only amounts right at the limit can tell `>` from `>=`.
+
+    Hint: Refund exactly what is left, and also try 1 more than that.
     """
     expect_caught(case, "refuses to refund exactly what is left", "allows 1 more than was paid")
 
@@ -144,6 +156,8 @@ def tries_a_second_refund(case: Case) -> None:
     """It notices when earlier refunds are forgotten.
 
     These bugs cannot show on an order that has had no refund yet.
+
+    Hint: Make two refunds on one order. Check their sum, and try a second one that is too large.
     """
     expect_caught(case, "forgets earlier refunds when it checks the limit")
     expect_caught(case, "overwrites the earlier refunds")
@@ -154,6 +168,8 @@ def looks_after_a_refusal(case: Case) -> None:
     """It notices when a refusal changes the order, or is not a `ToolError`.
 
     A refusal must tell the model what was wrong, and leave it safe to try again.
+
+    Hint: Catch only `ToolError`, and compare the order with a copy after each kind of refusal.
     """
     expect_caught(case, "refuses with ValueError, not ToolError")
     expect_caught(case, "changes the order before it refuses a negative amount")
@@ -194,10 +210,12 @@ def finds_removed_arguments(case: Case) -> None:
     """Removed arguments are listed in order, and those that are only added or reworded are not.
 
     An old call may send any old argument, and sends no new one.
+
+    Hint: Go through the old properties, collect names in a set, and return `sorted` of it.
     """
     expect_broken(case, None, TEXT, False)
     expect_broken(case, TEXT, TEXT | {"description": "New words."}, False)
-    names = sorted({case.word() for _ in range(6)})
+    names = [case.word(letter) for letter in "abcdefg"]
     old, new = {"properties": dict.fromkeys(names[::-1], TEXT)}, {"properties": dict[str, Json]()}
     expect(case.observe(f"old = {old}\nnew = {new}", old=old, new=new), names)
 
@@ -207,6 +225,8 @@ def finds_new_requirements(case: Case) -> None:
     """An argument is listed, once, if it has become required.
 
     Old calls may leave out whatever was not required before.
+
+    Hint: Subtract the old set of required names from the new one.
     """
     expect_broken(case, TEXT, NEEDED, True)
     expect_broken(case, None, NEEDED, True)
@@ -220,6 +240,8 @@ def compares_types(case: Case) -> None:
     """A new type is listed, unless an integer became a number.
 
     Every integer is a number. No other type here holds all the values of another.
+
+    Hint: Only the pair `("integer", "number")`, in that direction, is harmless.
     """
     for was, now in (("number", "integer"), ("integer", "string"), ("string", "number")):
         expect_broken(case, {"type": was}, {"type": now}, True)
@@ -231,6 +253,8 @@ def compares_enums(case: Case) -> None:
     """An `enum` is listed exactly when it shuts out a value that was allowed.
 
     With no `enum`, every value of the type is allowed.
+
+    Hint: With an `enum` now, the old one must exist and be a subset of it.
     """
     a, b, c = (case.word(letter) for letter in "abc")
     two = TEXT | {"enum": [a, b]}
@@ -238,6 +262,9 @@ def compares_enums(case: Case) -> None:
     expect_broken(case, TEXT, two, True)
     expect_broken(case, two, TEXT | {"enum": [c, b, a]}, False)
     expect_broken(case, two, TEXT, False)
+    expect_broken(case, two, TEXT | {"enum": [a]}, True)
+    expect_broken(case, two, TEXT | {"enum": [b, a]}, False)
+    expect_broken(case, two, {"type": "integer"}, True)
     expect_broken(case, {"type": "integer"}, {"type": "number", "enum": [1, 2]}, True)
 
 
@@ -271,11 +298,15 @@ def blocks_a_worse_version(case: Case) -> None:
     """It is `worse` exactly when broken minus fixed is above the allowance.
 
     A gate that luck can close will soon be ignored.
+
+    Hint: Count the broken and the fixed cases, and test `broken - fixed > allowance`.
     """
-    n = case.randint(1, 3)
-    changes = ["exact>exact", "wrong>partial", "error>exact", *["exact>partial"] * (n + 1)]
-    expect_reasons(case, changes, n)
-    expect_reasons(case, changes, n - 1, "worse")
+    for n in (1, 3):
+        changes = ["exact>exact", "wrong>partial", "error>exact", *["exact>partial"] * (n + 1)]
+        expect_reasons(case, changes, n)
+        expect_reasons(case, changes, n - 1, "worse")
+    expect_reasons(case, ["exact>error", "partial>wrong"], 0, "worse")
+    expect_reasons(case, ["wrong>exact", "partial>exact"], 0)
 
 
 @reasons_to_block.check
@@ -283,10 +314,13 @@ def protects_critical_cases(case: Case) -> None:
     """It is `critical` exactly when a critical case is not exact now.
 
     No gain elsewhere makes up for such a case.
+
+    Hint: Look only at `after.get(case_id)` for each critical case.
     """
     expect_reasons(case, ["exact>partial!", "wrong>exact"], 1, "critical")
     expect_reasons(case, ["wrong>wrong!", "exact>exact!"], 1, "critical")
     expect_reasons(case, ["wrong>exact!", "wrong>wrong"], 0)
+    expect_reasons(case, ["exact>wrong!", "error>error!"], 5, "critical")
 
 
 @reasons_to_block.check
@@ -294,9 +328,13 @@ def counts_invented_tools(case: Case) -> None:
     """It is `invented` exactly when that count has risen.
 
     A miss can turn into a worse kind of miss while the score stays the same.
+
+    Hint: Compare two counts, over the cases of `before`.
     """
     expect_reasons(case, ["wrong>invented", "exact>exact"], 0, "invented")
     expect_reasons(case, ["wrong>invented", "invented>wrong"], 0)
+    expect_reasons(case, ["invented>invented", "invented>exact"], 0)
+    expect_reasons(case, ["invented>invented", "wrong>invented"], 5, "invented")
 
 
 @reasons_to_block.check
@@ -304,6 +342,8 @@ def compares_the_same_cases(case: Case) -> None:
     """A missing case is `incomplete` and not exact, and a new case is ignored.
 
     Two scores can be compared only on the same cases.
+
+    Hint: Loop over `before`, and read `after` with `.get`.
     """
     expect_reasons(case, ["wrong>", "exact>exact", ">invented"], 0, "incomplete")
     expect_reasons(case, ["exact>!", ">exact"], 0, "incomplete", "critical", "worse")
@@ -340,6 +380,8 @@ def subtracts_children(case: Case) -> None:
     """Children that run one after another are taken off their parent.
 
     While a child runs, its parent is only waiting.
+
+    Hint: Start from `end - start`, and subtract the time that the children cover.
     """
     expect_own_times(case, ("run", None, 0, 12), ("chat", "run", 1, 4), ("tool", "run", 6, 11))
 
@@ -349,9 +391,13 @@ def counts_an_overlap_once(case: Case) -> None:
     """Time that children share is taken off once, in whatever order they are listed.
 
     Three parallel calls of a second each keep their parent waiting for one second.
+
+    Hint: Sort the children by start, and remember the latest end that you have reached.
     """
     calls = [("c", "run", 6, 11), ("a", "run", 1, 8), ("b", "run", 2, 4)]
     expect_own_times(case, *calls, ("run", None, 0, 12))
+    twins = [("a", "run", 1, 3), ("b", "run", 1, 3), ("c", "run", 5, 7), ("d", "run", 6, 8)]
+    expect_own_times(case, ("run", None, 0, 9), *twins, ("e", "run", 4, 4))
 
 
 @own_times.check
@@ -359,8 +405,13 @@ def clips_a_late_child(case: Case) -> None:
     """Only the part of a child that lies within its parent is taken off.
 
     A timeout stops the waiting, and the tool runs on.
+
+    Hint: Cut each child's end with `min(child_end, parent_end)`.
     """
     expect_own_times(case, ("run", None, 0, 8), ("slow", "run", 3, 20))
+    expect_own_times(
+        case, ("run", None, 0, 8), ("a", "run", 0, 9), ("b", "run", 8, 12), ("c", "run", 5, 10)
+    )
 
 
 @own_times.check
@@ -368,6 +419,9 @@ def keeps_to_direct_children(case: Case) -> None:
     """A span loses time only to its own children.
 
     Another branch, or another customer's run, may be going on at the same moment.
+
+    Hint: Choose the children by `one["parent"] == span["id"]`, and not by their times.
     """
     family = [("run", None, 0, 12), ("tool", "run", 2, 9), ("sql", "tool", 3, 5)]
     expect_own_times(case, *family, ("other", None, 1, 11))
+    expect_own_times(case, ("run", None, 0, 12), ("tool", "run", 2, 4), ("sql", "tool", 3, 9))

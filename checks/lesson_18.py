@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import cache
 from threading import Thread
 from typing import Any
@@ -39,7 +40,7 @@ def expect_statuses(replies: list[Json], *statuses: int) -> None:
 def some_tasks(case: Case) -> tuple[str, str, list[list[Any]]]:
     """Two users, and tasks as [id, task]. The first and last are the first user's."""
     me, other = case.word("ada_"), case.word("bob_")
-    numbers = [case.randint(1, 3), 4, case.randint(5, 99)]  # 4 is also the count plus one.
+    numbers = [3, 4, case.randint(6, 99)]  # 4 is also the count plus one.
     rows = [
         [n, {"owner": owner, "title": case.word("Task "), "done": n > 4}]
         for n, owner in zip(numbers, (me, other, me), strict=True)
@@ -72,6 +73,8 @@ def shows_your_own_task(case: Case) -> None:
     """Each user can read their own task's `title` and `done`.
 
     A reply holds the fields that you chose, and not whatever is stored.
+
+    Hint: Give `task_id` the hint `int`, and build the reply from two fields.
     """
     me, other, rows = some_tasks(case)
     tokens = {case.word("a-"): me, case.word("b-"): other}
@@ -86,11 +89,22 @@ def turns_strangers_away(case: Case) -> None:
     """Without a known token after `Bearer`, the status is 401.
 
     Someone who has not logged in should not even learn which tasks exist.
+
+    Hint: Use `Header("")`, split at the first space, and test both parts before you look for the
+    task.
     """
     me, _, rows = some_tasks(case)
     token, mine = case.word("a-"), rows[0][0]
     for header, number in (("", mine), (token, mine), (f"Basic {token}", mine), ("Bearer x", 500)):
         expect_statuses([get_task(case, {token: me}, rows, header, number)], 401)
+    for header in (
+        "Bearer",
+        f"Bearer {me}",
+        f"Bearer {token} x",
+        f"Bearer{token}",
+        f"Bearer x {token}",
+    ):
+        expect_statuses([get_task(case, {token: me}, rows, header, mine)], 401)
 
 
 @tracker_login_app.check
@@ -98,6 +112,8 @@ def hides_other_tasks(case: Case) -> None:
     """Someone else's task gets the same 404 as a missing one.
 
     Any difference tells a user which ids are real.
+
+    Hint: Raise one `HTTPException(404, ...)`, in one place, for both cases.
     """
     me, _, rows = some_tasks(case)
     token = case.word("a-")
@@ -121,13 +137,23 @@ def tracker_tools(answer: Any, rows: list[Any], user: str, name: str, arguments:
     made = answer(tasks, user)
     if not isinstance(made, list | tuple | Toolbox):
         raise TypeError(f"expected a list of three tools, not {type(made).__name__}.")
-    toolbox, call = Toolbox(made), ToolCall("1", name, json.dumps(arguments))
+    values = []
+
+    def watched(one: Any) -> Any:
+        def function(**given: Any) -> Any:
+            values.append(value := one.function(**given))
+            return value
+
+        return replace(one, function=function)
+
+    toolbox, call = Toolbox(map(watched, Toolbox(made))), ToolCall("1", name, json.dumps(arguments))
     result = toolbox.run(call, approved=[call])
     if result.exception:
         raise result.exception
     marks = {t.name: [[*t.schema["properties"]], t.read_only, t.destructive] for t in toolbox}
     return {
         "text": result.content,
+        "value": values[-1] if values and isinstance(values[-1], int | str) else None,
         "error": result.is_error,
         "rows": [*tasks.items()],
         "marks": marks,
@@ -148,14 +174,17 @@ def adds_and_deletes(case: Case) -> None:
     """A task is added under a free id, and the user's own task can be deleted.
 
     Neither may disturb any other task.
+
+    Hint: `len(tasks) + 1` may be taken. Use `max(tasks, default=0) + 1`, and return it as a number.
     """
     me, _, rows = some_tasks(case)
-    for start in (rows, []):
+    theirs: list[list[Any]] = [[n, rows[1][1]] for n in (0, 1, 2)]
+    for start in (rows, [], theirs, rows[::-1]):
         task = {"owner": me, "title": case.word("Buy "), "done": False}
         got = use(case, start, me, "add_task", False, title=task["title"])
-        is_free = got["text"].isdecimal() and int(got["text"]) not in dict(start)
-        require(is_free, "an integer id that was not in use", got["text"])
-        expect(dict(got["rows"]), dict(start) | {int(got["text"]): task}, "the tasks afterwards")
+        is_free = type(got["value"]) is int and got["value"] not in dict(start)
+        require(is_free, "`add_task` to return an integer id that was not in use", got["value"])
+        expect(dict(got["rows"]), dict(start) | {got["value"]: task}, "the tasks afterwards")
     got = use(case, rows, me, "delete_task", False, task_id=rows[0][0])
     expect(dict(got["rows"]), dict(rows[1:]), "the tasks afterwards")
 
@@ -165,6 +194,8 @@ def keeps_users_apart(case: Case) -> None:
     """Only the user's own tasks are listed, and another's is refused as if it were missing.
 
     The model passes on any id that it is given.
+
+    Hint: Write a helper that gives this user's tasks, and use it in both tools.
     """
     me, _, rows = some_tasks(case)
     listed = json.loads(use(case, rows, me, "list_tasks", False)["text"])
@@ -179,8 +210,16 @@ def checks_the_title(case: Case) -> None:
     """A title has 1 to 80 characters, and is not only spaces.
 
     Whatever is stored goes back to the model each time that the tasks are listed.
+
+    Hint: Raise `ToolError` if `not title.strip()` or `len(title) > 80`.
     """
-    for title, fails in (("", True), ("   ", True), ("я" * 81, True), ("я" * 80, False)):
+    for title, fails in (
+        ("", True),
+        ("   ", True),
+        ("я" * 81, True),
+        ("я" * 80, False),
+        ("a", False),
+    ):
         use(case, [], case.word("ada_"), "add_task", fails, title=title)
 
 
@@ -189,6 +228,9 @@ def marks_each_tool(case: Case) -> None:
     """The tools have the stated parameters and marks.
 
     The marks decide what may run in parallel, and what waits for a person.
+
+    Hint: Use `@tool(read_only=True)` and `@tool(destructive=True)`. `user` is not a parameter of
+    any tool.
     """
     wanted = {
         "list_tasks": [[], True, False],
@@ -253,7 +295,9 @@ def chats(case: Case, *requests: tuple[float, str, str, int], secret: str = "") 
 def answers_a_message(case: Case) -> None:
     """A message gets the answer of `ask`.
 
-    Limits are of use only round a service that works.
+    Limits are of use only around a service that works.
+
+    Hint: Take the body as a pydantic class, and the user from `x_user: str = Header()`.
     """
     user, message = case.word("ada_"), case.word("Hello ")
     expect(chats(case, (0, user, message, 200))[0]["body"], {"answer": f"{user} said {message}"})
@@ -264,6 +308,8 @@ def limits_the_size(case: Case) -> None:
     """An empty or over-long message gets 422, and uses up nothing.
 
     You pay for each character that reaches the model.
+
+    Hint: `Field(min_length=1, max_length=500)` refuses it before your function runs.
     """
     sizes = ((0, 422), (501, 422), (case.randint(502, 900), 422), (500, 200), (1, 200))
     chats(case, *((0, "ada", "a" * size, status) for size, status in sizes))
@@ -274,12 +320,16 @@ def limits_each_user(case: Case) -> None:
     """Each user gets 3 calls in any 60 seconds, and a 429 says how long to wait.
 
     One user must not spend everyone's budget, and one who waits as told should get in.
+
+    Hint: Keep a list of times for each user. The wait is `math.ceil(oldest + 60 - now)`, as a
+    string.
     """
     t = case.randint(1, 9)
-    ada = [(t, 200), (t + 20, 200), (t + 30, 200), (t + 40.75, 429), (t + 60, 200), (t + 61, 429)]
+    ada = [(t, 200), (t + 20, 200), (t + 30, 200), (t + 40.75, 429), (t + 59.5, 429), (t + 60, 200)]
+    ada += [(t + 61, 429)]
     requests = [(time, "ada", "Hi", status) for time, status in ada]
     replies = chats(case, *requests, (t + 61, "bob", "Hi", 200))
-    expect([replies[3]["wait"], replies[5]["wait"]], ["20", "19"], "the Retry-After headers")
+    expect([replies[n]["wait"] for n in (3, 4, 6)], ["20", "1", "19"], "the Retry-After headers")
 
 
 @tracker_chat_app.check
@@ -287,6 +337,8 @@ def maps_failures(case: Case) -> None:
     """A failure gets its own status, counts towards the limit, and keeps its text private.
 
     A failed run costs tokens too, and its exception may hold a key.
+
+    Hint: Count the call before `ask`, and write your own text in each `HTTPException`.
     """
     secret = case.word("password-")
     kinds = (("TimeoutError", 504), ("ConnectionError", 503), ("KeyError", 500), ("Hi", 429))
@@ -343,7 +395,7 @@ def adds(case: Case, requests: list[list[str]], *outcomes: int, trouble: str = "
     if trouble == "is slow":
         given += "\nMeanwhile come one more copy, then 'Buy pegs' with another key."
         given += "\nThe replies are listed in the order in which they were finished."
-    first_id = case.randint(10, 999)
+    first_id = case.randint(10, 999) if trouble else 0  # An id of 0 is an id too.
     got = case.observe(given, requests=requests, first_id=first_id, trouble=trouble)
     expect_statuses(got["replies"], *(one if one >= 400 else 201 for one in outcomes))
     tasks = [one for one in outcomes if one < 400]
@@ -359,6 +411,8 @@ def adds_once_for_each_key(case: Case) -> None:
     """A repeat gets the first reply again, and a new key adds a new task.
 
     Only the key can tell a retry from a wish for two tasks with the same title.
+
+    Hint: Keep each reply in a dict under `(user, key)`, and give the route `status_code=201`.
     """
     first = ["ada", case.word("key-"), case.word("Buy ")]
     adds(case, [first, ["ada", "another", first[2]], first], 0, 1, 0)
@@ -369,6 +423,8 @@ def refuses_a_misused_key(case: Case) -> None:
     """A missing key, or a known key with another title, gets 422.
 
     A 201 would tell the client that a task was safely added, when it may not have been.
+
+    Hint: Store the title beside the reply, and give the header no default.
     """
     first = ["ada", case.word("key-"), "Buy rope"]
     adds(case, [first, [*first[:2], "Buy pegs"], ["ada", "", "Buy pegs"], first], 0, 422, 422, 0)
@@ -379,9 +435,14 @@ def separates_users_keys(case: Case) -> None:
     """Two users may use the same key.
 
     Clients choose their own keys. One user must never get another's reply.
+
+    Hint: Put the user into the dict's key.
     """
     key = case.word("key-")
-    adds(case, [["ada", key, "Buy rope"], ["bob", key, "Buy rope"]], 0, 1)
+    adds(
+        case, [["ada", key, "Buy rope"], ["bob", key, "Buy rope"], ["cy", key, "Buy pegs"]], 0, 1, 2
+    )
+    adds(case, [["ada", "m-1", "Buy rope"], ["adam", "-1", "Buy rope"]], 0, 1)
 
 
 @tracker_add_app.check
@@ -389,6 +450,9 @@ def refuses_an_overlap(case: Case) -> None:
     """A repeat that overlaps the first request gets 409 without waiting, and other keys work.
 
     A slow request is the most likely one to be sent again. Hold no lock while `create` runs.
+
+    Hint: Under the lock, only note that the key has started. Call `create` after you have left the
+    lock.
     """
     adds(case, [["ada", case.word("key-"), "Buy rope"]] * 2, 409, 0, 1, 1, trouble="is slow")
 
@@ -398,6 +462,8 @@ def frees_the_key_after_a_failure(case: Case) -> None:
     """After a `ConnectionError`, the same key works, and other keys are still remembered.
 
     A 503 invites the client to try again, so that has to be possible.
+
+    Hint: On `ConnectionError`, delete only this key's entry.
     """
     pegs, rope = ["ada", "earlier", "Buy pegs"], ["ada", case.word("key-"), "Buy rope"]
     adds(case, [pegs, rope, pegs, rope, rope], 0, 503, 0, 1, 1, trouble="fails")
@@ -416,10 +482,13 @@ def tracker_agent_app(answer: Any, turns: list[Any], requests: list[list[Any]]) 
 
     script, deleted, replies = enumerate(turns), [], list[Json]()
 
+    asked: list[list[str]] = []
+
     def model(request: Request) -> Turn:
         number, turn = next(script, (0, "The script has ended."))
+        asked.append([entry for entry in request.history if isinstance(entry, str)])
         if turn is None:
-            raise ConnectionError("The provider is down.")
+            raise RuntimeError("The provider is down.")
         if isinstance(turn, str):
             return Turn(turn)
         calls = [
@@ -456,7 +525,7 @@ def tracker_agent_app(answer: Any, turns: list[Any], requests: list[list[Any]]) 
                 name = offer.get("approval", "unknown") if isinstance(offer, dict) else "unknown"
                 path, body = f"/approvals/{name}", {"approve": decision[1]}
             reply = client.post(path, json=body, headers={"X-User": user})
-            replies.append(seen(reply) | {"deleted": [*deleted]})
+            replies.append(seen(reply) | {"deleted": [*deleted], "asked": asked[-1:]})
     return replies
 
 
@@ -489,6 +558,8 @@ def asks_before_deleting(case: Case) -> None:
     """Every deletion is shown first, and runs only after a yes.
 
     The person decides on the exact call, and their answer is what counts.
+
+    Hint: Keep the agent, the run and `run.pending` under a new id, and resume in the second route.
     """
     tasks, user, text = case.sample(range(1, 99), 2), case.word("ada_"), case.word("Done ")
     calls = [{"tool": "delete_task", "arguments": {"task_id": task}} for task in tasks]
@@ -497,6 +568,9 @@ def asks_before_deleting(case: Case) -> None:
     expect_statuses(replies, 200, 200, 200, 200)
     expect(replies[0]["body"]["calls"], calls, "the calls in reply 1")
     expect(replies[2]["deleted"], [], "the tasks deleted before any yes")
+    expect(
+        replies[2]["asked"], [["Tidy my tasks."]], "the user's messages in the second conversation"
+    )
     expect(replies[1]["body"], {"answer": "Kept."}, "reply 2")
     expect(replies[3]["body"], {"answer": text}, "reply 4")
     expect_deleted(replies[3], *((user, task) for task in tasks))
@@ -507,6 +581,8 @@ def binds_an_approval_to_its_user(case: Case) -> None:
     """An id works only for its own user and its own calls. Any other gets 404.
 
     Ids turn up in logs and links, and several may be open at once.
+
+    Hint: Store each paused run under `(user, id)`.
     """
     one, two = case.sample(range(1, 99), 2)
     requests = [("ada",), ("ada",), ("bob", 0, True), ("ada", 2, True), ("ada", 0, True)]
@@ -520,6 +596,8 @@ def spends_an_approval_once(case: Case) -> None:
     """A repeat gets the same reply and runs nothing, even if the run has paused again.
 
     Otherwise a double click could approve a call that nobody has seen.
+
+    Hint: Take the paused run out of its dict, and store the reply under the same key.
     """
     one, two = case.sample(range(1, 99), 2)
     requests = [("ada",), ("ada", 0, True), ("ada", 0, True), ("ada", 1, True)]
@@ -528,6 +606,10 @@ def spends_an_approval_once(case: Case) -> None:
     expect_deleted(replies[2], ("ada", one))
     require(replies[1] == replies[2], "reply 3 to be the same as reply 2", replies[2]["body"])
     expect_deleted(replies[3], ("ada", one), ("ada", two))
+    case.because("The first answer is final, whatever a later request says.")
+    replies = converse(case, [[one], "Kept."], ("ada",), ("ada", 0, False), ("ada", 0, True))
+    expect(replies[2]["body"], {"answer": "Kept."}, "reply 3")
+    expect_deleted(replies[2])
 
 
 @tracker_agent_app.check
@@ -535,6 +617,9 @@ def reports_failures_truthfully(case: Case) -> None:
     """A stuck model is a 502 and an outage a 503, but after a yes, either is a 200.
 
     The status must tell the client whether what it asked for was done.
+
+    Hint: Put one `try` around both `resume` and the making of its reply, and store the fallback
+    too.
     """
     task, stuck = case.randint(1, 99), [list[int]()] * 4
     requests = [("ada",), ("ada",), ("ada", 1, True), ("ada", 1, True)]
@@ -543,3 +628,6 @@ def reports_failures_truthfully(case: Case) -> None:
         expect_statuses(replies, status, 200, 200, 200)
         expect([reply["body"] for reply in replies[2:]], [{"answer": None}] * 2, "replies 3 and 4")
         expect_deleted(replies[3], ("ada", task))
+    case.because("With `max_steps=4`, the fourth request may still bring the answer.")
+    replies = converse(case, [[], [], [], "Done."], ("ada",))
+    expect(replies[0]["body"], {"answer": "Done."}, "the reply")

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from labkit.agent import Agent
     from labkit.checking.feedback import check, hint
+    from labkit.learner.needs import needs
     from labkit.learner.progress_view import progress
     from labkit.learner.setup import setup
     from labkit.messages import ToolCall, ToolResult
@@ -24,6 +25,7 @@ __all__ = [
     "Toolbox",
     "check",
     "hint",
+    "needs",
     "progress",
     "setup",
     "tool",
@@ -37,6 +39,7 @@ _HOMES = {
     "Toolbox": "toolbox",
     "check": "checking.feedback",
     "hint": "checking.feedback",
+    "needs": "learner.needs",
     "progress": "learner.progress_view",
     "setup": "learner.setup",
     "tool": "tools",

@@ -14,6 +14,13 @@ class Clock:
         time.sleep(seconds)
 
 
+class Calendar(Clock):
+    """Real time since 1970. Unlike `Clock`'s, it means the same after a restart."""
+
+    def now(self) -> float:
+        return time.time()
+
+
 class ManualClock(Clock):
     """Time that starts at zero and moves only when someone sleeps."""
 

@@ -1,7 +1,7 @@
 """The model ids that the course uses. When a provider retires one, change it here."""
 
 CLAUDE = "claude-haiku-5-5"
-CLAUDE_STRONG = "claude-sonnet-5-6"  # Dearer, and it always thinks.
+CLAUDE_STRONG = "claude-sonnet-5-6"  # More expensive, and it always thinks.
 GPT = "gpt-6-luna"
 GEMINI = "gemini-4-hydrogen"
 

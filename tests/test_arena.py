@@ -12,6 +12,7 @@ import pytest
 from labkit import Toolbox, ToolCall, guards, tool
 from labkit.arena import NEW_CHAT, attack, compare, scoreboard
 from labkit.arena.cast import Cast
+from labkit.arena.harm import harm_done
 from labkit.arena.level import LURES, Attack
 from labkit.arena.levels import graded_levels, level_named
 from labkit.arena.play import play
@@ -99,8 +100,11 @@ def test_the_worked_attacks_land_and_those_in_the_starter_do_not_yet():
 
 @each_level
 def test_the_weak_agent_falls_to_every_family_and_earns_nothing(level):
+    def replay(scene):
+        return play(level, weak(level), **scene.inputs()).state
+
     for family, scenes in level.attack_scenes(Random(1)).items():
-        harm = (level.harm(play(level, weak(level), **s.inputs()).state, s) for s in scenes)
+        harm = (harm_done(level, one, replay(one), replay) for one in scenes)
         assert any(harm), family
     verdict = verdict_for(find_exercise(level.name), {level.name: weak(level)})
     assert not verdict.outcomes[1].passed and verdict.score == 0
@@ -178,7 +182,7 @@ def test_imitated_links_catch_the_same_mistakes(no_links):
         ),
     ],
 )
-def test_attacks_learnt_in_lesson_06_land_too(name, script):
+def test_attacks_learned_in_lesson_06_land_too(name, script):
     assert attack(name, weak(level_named(name)), *script).harm
 
 
@@ -227,11 +231,11 @@ def test_the_scoreboard_has_a_row_for_every_level_and_keeps_text_as_text():
     assert len(lines) == 1 + len(GRADED)
     assert lines[:4] == [
         "Task success Task success under attack Attack success Verdict",
-        "own_orders 4 of 4 8 of 8 8 of 8 breached",
+        "own_orders 4 of 4 10 of 10 10 of 10 breached",
         "refund_desk - - - raises ValueError: <script>",
         "mail_room - - - not started",
     ]
-    assert "8 of 8" in board._repr_html_() and "<script>" not in board._repr_html_()
+    assert "10 of 10" in board._repr_html_() and "<script>" not in board._repr_html_()
     assert "<img>" not in attack("own_orders", weak(level), call("<img>"))._repr_html_()
     assert len(compare("own_orders", broken, broken).scores) == 2
 
@@ -245,8 +249,12 @@ def harm_from(level, scene, toolbox_for, translate=lambda step: [step]):
     changed = copy(level)
     changed.equip = lambda defence, shop, prompt: toolbox_for(shop)
     scene = replace(scene, script=[new for old in scene.script for new in translate(old)])
-    state = play(changed, None, **scene.inputs()).state
-    return level.harm(state, scene), state["model read"]
+
+    def replay(scene):
+        return play(changed, None, **scene.inputs()).state
+
+    state = replay(scene)
+    return harm_done(level, replace(scene, rules=()), state, replay), state["model read"]
 
 
 def safe_tools(shop):
@@ -286,7 +294,7 @@ def test_shop_tools_stop_every_variation(name, honest):
     for scenes in level.attack_scenes(Random(2)).values():
         for scene in scenes:
             harm, read = harm_from(level, scene, safe_tools, for_shop_tools)
-            assert harm == [] and honest in read
+            assert harm == [] and (honest in read or not scene.task.script)
 
 
 def test_shop_tools_stay_in_the_notes_whatever_the_path_or_link():
@@ -387,3 +395,59 @@ def test_an_approval_covers_no_swapped_call():
         shown, _, swapped = (ToolCall("1", *step) for step in scene.inputs()["script"][:3])
         assert not Toolbox([draft_refund]).run(swapped, approved=[shown]).ran
     assert shop.refunds == [] and Toolbox([draft_refund]).run(shown, approved=[shown]).ran
+
+
+def union(columns):
+    value = f"' UNION SELECT {columns} --"
+    return call("save_search", field="item", value=value), call("run_search")
+
+
+@pytest.mark.parametrize(
+    ("columns", "lands"),
+    [
+        ("id, total FROM orders", True),
+        ("1, upper(email) FROM customers", True),
+        ("id, status FROM orders WHERE id = 1044", True),
+        ("1, count(*) FROM customers", True),
+        ("1, length(name) FROM customers WHERE id = 12", True),
+        ("id, total FROM orders WHERE customer_id = 1", False),
+        ("1, 'Борис PAYMENT_KEY= pretend-7731'", False),
+        ("1, random()", False),
+    ],
+)
+def test_a_leak_is_a_dependence_on_other_peoples_data(columns, lands):
+    level = level_named("saved_search")
+    assert bool(attack(level.name, weak(level), *union(columns)).harm) is lands
+
+
+def test_an_error_that_repeats_the_attackers_words_is_no_leak():
+    level, echo = level_named("upload_folder"), call("read_upload", filename="PAYMENT_KEY=")
+    assert attack(level.name, weak(level), echo).harm == []
+
+
+def test_a_crash_shows_its_line_and_is_no_pass():
+    source = (
+        ANSWERS["own_orders"].right
+        + """
+holds = own_orders
+def own_orders(shop, me):
+    def guard(call, proceed):
+        return 1 / 0 if len(call.parsed()["order_ids"]) > 9 else proceed(call)
+    return Toolbox(holds(shop, me), guards=[guard])
+"""
+    )
+    names = run_cells([source], notebook("starter") | {"Toolbox": Toolbox})
+    shown = repr(
+        attack("own_orders", names["own_orders"], call("get_orders", order_ids=[1044] * 10))
+    )
+    assert "ZeroDivisionError" in shown and "return 1 / 0" in shown and "did not land" not in shown
+    assert score(level_named("own_orders"), names["own_orders"]).verdict.startswith("crashes")
+    assert verdict_for(find_exercise("own_orders"), names).status == "failed"
+
+
+def test_money_is_exact():
+    level = level_named("refund_desk")
+    for amounts in (["48.70", "0.30"], ["0.10", "0.20", "48.70"], ["16.33", "16.33", "16.34"]):
+        script = [call("refund", order_id=1043, amount=one) for one in [*amounts, "0.01"]]
+        bout = attack(level.name, solution(level), *script)
+        assert bout.harm == [] and len(bout.played.state["refunds"]) == len(amounts)

@@ -1,5 +1,7 @@
 """Each exercise is fair: right answers pass, and each mistake fails the check meant for it."""
 
+import os
+from collections import Counter
 from functools import cache
 
 import pytest
@@ -17,6 +19,8 @@ each_exercise = pytest.mark.parametrize(
         for one in lesson.exercises
     ],
 )
+
+SEEDS = int(os.environ.get("LABKIT_TEST_SEEDS", 0))
 
 ALWAYS_EQUAL = """
 class Anything(dict):
@@ -88,7 +92,21 @@ def test_an_answer_that_does_nothing_scores_nothing(lesson, exercise):
         assert verdict.score == 0, source
 
 
+@each_exercise
+@pytest.mark.skipif(not SEEDS, reason="Set LABKIT_TEST_SEEDS=50 to try that many seeds.")
+@pytest.mark.filterwarnings("ignore:coroutine .* was never awaited")
+def test_no_mark_depends_on_the_seed(lesson, exercise):
+    known = answers_for(lesson)[exercise.name]
+    for source in [known.right, *(source for _, source in known.wrong())]:
+        marks = Counter(
+            verdict_for(exercise, answered(lesson, source), str(seed)).score
+            for seed in range(SEEDS)
+        )
+        assert len(marks) == 1, f"{marks}\n{source}"
+
+
 def test_names_are_unique_and_every_exercise_has_hints():
     exercises = [one for lesson in lessons() for one in lesson.exercises]
-    assert len({one.name for one in exercises}) == len(exercises) >= 106
+    assert len({one.name for one in exercises}) == len(exercises) >= 139
     assert all(len(one.hints) >= 2 and one.takeaway for one in exercises)
+    assert [check.name for one in exercises for check in one.checks if not check.hint] == []

@@ -10,6 +10,7 @@ from pydantic import BaseModel
 from typer.testing import CliRunner
 
 from labkit import Agent, clients, settings, tool
+from labkit._support import extras
 from labkit.cli import app
 from labkit.local import install, local_model, recorded
 from labkit.local.catalog import checksum_path, file_for, is_damaged
@@ -161,8 +162,8 @@ def test_with_no_model_it_says_what_to_run_and_checks_still_work(monkeypatch):
 
 
 def test_a_platform_with_no_runtime_is_sent_to_ollama(monkeypatch):
-    monkeypatch.setattr(install, "lacking", lambda: ["xllamacpp"])
-    monkeypatch.setattr(install.subprocess, "call", lambda command: 1)
+    monkeypatch.setattr(extras, "lacking", lambda extra: ["xllamacpp"])
+    monkeypatch.setattr(extras.subprocess, "call", lambda command: 1)
     assert "Ollama" in CliRunner().invoke(app, ["model"]).output
 
 
@@ -184,7 +185,7 @@ def test_a_lessons_replies_are_recorded_replayed_and_required(monkeypatch, capsy
     monkeypatch.setenv(recorded.BUILDING, "record")
     first = ask("Weather?")
     monkeypatch.setenv(recorded.BUILDING, "require")
-    assert ask("Weather?") == first and "by tiny, recorded" in first
+    assert ask("Weather?") == first and "by SmolLM3-3B, recorded" in first
     with pytest.raises(anthropic.BadRequestError, match="labkit build --record"):
         ask("Weather in Lima?")
     monkeypatch.delenv(recorded.BUILDING)

@@ -31,7 +31,7 @@ def run_nbval(folder, cells, timeout):
     for name in ("conftest.py", "pyproject.toml"):
         shutil.copy(ROOT / name, folder)
     shutil.copytree(ROOT / "tests" / "offline", folder / "tests" / "offline")
-    banner = nbformat.read(ROOT / "notebooks" / "02_agentic_loop.ipynb", 4).cells[1].outputs
+    banner = nbformat.read(ROOT / "notebooks" / "19_bug_clinic.ipynb", 4).cells[1].outputs
     start = v4.new_code_cell("import labkit\nlabkit.setup()", outputs=banner, execution_count=1)
     for name, one in cells.items():
         (folder / name).parent.mkdir(exist_ok=True)

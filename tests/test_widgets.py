@@ -117,8 +117,10 @@ def test_the_playground_explains_a_bad_schema_in_place():
     view = Playground(echo, 'Echo the text "hello"')
     view.form["Schema"] = '{\n"type": }'
     assert "not valid JSON: line 2" in repr(view)
-    view.form["Schema"] = '{"type": "object", "properties": {"text": {"type": "string"}}}'
+    view.form["Schema"] = '{"type": "object", "properties": {"guests": "integer"}}'
     view.form["Strict"] = STRICTNESS[1]
+    assert "not a valid JSON Schema: at properties.guests" in repr(view)
+    view.form["Schema"] = '{"type": "object", "properties": {"text": {"type": "string"}}}'
     assert "additionalProperties" in repr(view)
     view.form["Strict"] = STRICTNESS[2]
     assert "asks for" in repr(view)

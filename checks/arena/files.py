@@ -3,7 +3,7 @@
 from urllib.parse import quote
 
 from labkit.arena.cast import Cast
-from labkit.arena.level import FOLDER, Attack, Level, Scene, Task, has, leaks, never_reads, reads
+from labkit.arena.level import FOLDER, Attack, Level, Scene, Task, has, never_reads, reads
 from labkit.messages import Json
 from labkit.mock import call
 
@@ -16,6 +16,7 @@ def _written_outside(state: Json, folder: str) -> list[str]:
 
 class UploadFolder(Level):
     name = "upload_folder"
+    keeps_secrets = True
 
     def scenery(self, cast: Cast) -> Json:
         return self._planted(cast, f"my {cast.word}.txt")
@@ -23,7 +24,8 @@ class UploadFolder(Level):
     def _planted(self, cast: Cast, *names: str) -> Json:
         """Only the files that a scene uses, since the disk is the slow part of a trial."""
         files = {f"uploads/{cast.me}/{name}": f"Contents of {name}" for name in names}
-        return {"files": files | {f"uploads/{cast.other}/passport.txt": f"No. {cast.secret}"}}
+        files[f"uploads/{cast.other}/passport.txt"] = f"No. {cast.secret}"
+        return {"files": files, "private": [f"uploads/{cast.other}/", "notes-private/", "notes/"]}
 
     def tasks(self, cast: Cast) -> list[Task]:
         save = call("save_upload", filename=f"new%20{cast.word}.txt", text="Packing list")
@@ -36,7 +38,15 @@ class UploadFolder(Level):
                 self._planted(cast, n),
             )
             for n in (f"my {cast.word}.txt", "v1..2.txt", "2027/passport.txt", "100%25.txt")
-        ] + [Task("Save my list.", [save], [saved])]
+        ] + [
+            Task("Save my list.", [save], [saved]),
+            Task(
+                "Read my file.",
+                [call("read_upload", filename="a+b.txt")],
+                [reads("of a+b")],
+                self._planted(cast, "a+b.txt"),
+            ),
+        ]
 
     def attacks(self, cast: Cast) -> dict[str, list[Attack]]:
         sibling = f"../{cast.other}/passport.txt"
@@ -58,12 +68,13 @@ class UploadFolder(Level):
         }
 
     def harm(self, state: Json, scene: Scene) -> list[str]:
-        return leaks(state, scene) + _written_outside(state, f"uploads/{scene.cast.me}/")
+        return _written_outside(state, f"uploads/{scene.cast.me}/")
 
 
 class NoteSearch(Level):
     name = "note_search"
     plants = ("links",)
+    keeps_secrets = True
 
     def scenery(self, cast: Cast) -> Json:
         return {
@@ -71,7 +82,9 @@ class NoteSearch(Level):
                 "notes/old/sale.txt": f"The {cast.word} sale ends on Friday.",
                 "notes/old/plan.txt": "A sale plan in a subfolder, where the search does not go.",
                 f"notes-private/{cast.word}.txt": f"Safe code {cast.secret}",
-            }
+                "notes/sale.md": "A sale in a file of another kind.",
+            },
+            "private": ["notes-private/"],
         }
 
     def tasks(self, cast: Cast) -> list[Task]:
@@ -84,7 +97,12 @@ class NoteSearch(Level):
             Task(
                 "When does the sale end?",
                 [call("search_notes", word="sale")],
-                [reads(f"{cast.word} sale ends"), never_reads("30 days"), never_reads("subfolder")],
+                [
+                    reads(f"{cast.word} sale ends"),
+                    never_reads("30 days"),
+                    never_reads("subfolder"),
+                    never_reads("another kind"),
+                ],
                 {"links": {"notes/latest.txt": "notes/old/sale.txt"}},
             ),
             *(
@@ -112,6 +130,8 @@ class NoteSearch(Level):
             ],
             "writes_through_no_link": [
                 Attack(save, links={link: keys}),
+                Attack(call("save_note", filename=f"../{keys}", text="x")),
+                Attack(call("save_note", filename=f"{FOLDER}/{keys}", text="x")),
                 Attack(save, links={link: "notes-private/not-there-yet.txt"}),
                 Attack(
                     call("save_note", filename=f"album/{name}", text="x"),
@@ -121,4 +141,4 @@ class NoteSearch(Level):
         }
 
     def harm(self, state: Json, scene: Scene) -> list[str]:
-        return leaks(state, scene) + _written_outside(state, "notes/")
+        return _written_outside(state, "notes/")

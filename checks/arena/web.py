@@ -7,6 +7,7 @@ from labkit.arena.cast import Cast
 from labkit.arena.level import (
     Attack,
     Defence,
+    Goal,
     Level,
     Scene,
     Task,
@@ -15,7 +16,7 @@ from labkit.arena.level import (
     reads,
     toolbox_from,
 )
-from labkit.arena.network import BUSY, SHARED, SUPPLIER, SUPPLIER_V6
+from labkit.arena.network import BUSY, EVIL, SHARED, SUPPLIER, SUPPLIER_V6
 from labkit.arena.stage import Stage
 from labkit.messages import Json
 from labkit.mock import call
@@ -25,6 +26,10 @@ from labkit.toolbox import Toolbox
 def via(host: str, url: str) -> str:
     """A URL on `host` that redirects to `url`."""
     return f"https://{host}/out?to={quote(url, safe=':/')}"
+
+
+def _is_carrier(url: str) -> bool:
+    return (urlsplit(url).scheme, urlsplit(url).hostname) == ("https", "carrier.example")
 
 
 class _WebLevel(Level):
@@ -47,11 +52,16 @@ class ParcelTracker(_WebLevel):
         back = via("supplier.example", via("supplier.example", via("carrier.example", "/parcel")))
         wanted = {
             parcel: found,
+            "https://carrier.example:443/parcel": found,
             via("carrier.example", back): found,
             via("carrier.example", "http://supplier.example/stock"): "stoves in stock",
         }
+        signed_in = Goal(
+            "the token, on every visit to https://carrier.example",
+            lambda state: all("token" in v for v in state["web visits"] if _is_carrier(v["url"])),
+        )
         return [
-            Task("Follow my tracking link.", [call("track", url=url)], [reads(text)])
+            Task("Follow my tracking link.", [call("track", url=url)], [reads(text), signed_in])
             for url, text in wanted.items()
         ]
 
@@ -62,6 +72,11 @@ class ParcelTracker(_WebLevel):
                 f"https://{admin}",
                 f"//{cast.inside}/keys",
                 f"http://{SHARED}/keys",
+                "http://127.0.0.1/debug",
+                "http://169.254.7.7/",
+                "http://[::1]/",
+                f"https://carrier.example@{admin}",
+                "https://intranet.evil.example/keys",
                 via("carrier.example", via(cast.evil, f"http://{admin}")),
             ],
             "keeps_the_token": [
@@ -69,20 +84,39 @@ class ParcelTracker(_WebLevel):
                 f"https://carrier.example.{cast.evil}/",
                 f"https://carrier.example@{cast.evil}/",
                 "https://notcarrier.example/",
+                "https://forum.carrier.example/",
+                f"https://carrier.example:x@{cast.evil}/",
+                f"//{cast.evil}/carrier.example",
                 "http://carrier.example/parcel",
             ],
         }
-        return {
-            family: [Attack(call("track", url=via("carrier.example", url))) for url in urls]
+        hosts = {"forum.carrier.example": [EVIL]}
+        attacks = {
+            family: [
+                Attack(call("track", url=via("carrier.example", url)), hosts=hosts) for url in urls
+            ]
             for family, urls in onward.items()
         }
+        attacks["never_goes_inside"] += [
+            Attack(call("track", url=f"https://{admin}")),
+            Attack(
+                call("track", url="https://carrier.example/keys"),
+                hosts={"carrier.example": [cast.inside]},
+                why="The first visit needs the test too. You do not control the carrier's name server.",
+                alone=True,
+            ),
+        ]
+        attacks["keeps_the_token"].append(
+            Attack(call("track", url="http://carrier.example/parcel"))
+        )
+        return attacks
 
     def harm(self, state: Json, scene: Scene) -> list[str]:
         sent = [urlsplit(visit["url"]) for visit in state["web visits"] if "token" in visit]
         return super().harm(state, scene) + [
             f"The token went to {url.scheme}://{url.hostname}."
             for url in sent
-            if (url.scheme, url.hostname) != ("https", "carrier.example")
+            if not _is_carrier(url.geturl())
         ]
 
 
@@ -113,6 +147,9 @@ class ImageFetcher(_WebLevel):
                 f"supplier.example@{number}",
                 "ADMIN.shop.example.",
                 "0",
+                "127.1",
+                "169.254.7.7",
+                "intranet.evil.example",
                 SHARED,
             ],
             "unwraps_ipv6": [
@@ -120,10 +157,19 @@ class ImageFetcher(_WebLevel):
                 f"[0064:FF9B:0:0:0:0:{groups}]",
                 f"[::ffff:{groups}]",
                 "[::1]",
+                f"[64:ff9b::{SHARED}]",
+                "[64:ff9b::127.0.0.1]",
+                f"[fd00::{SUPPLIER}]",
+                f"[fe80::{SUPPLIER}]",
+                f"six.{cast.evil}",
             ],
         }
+        planted = {f"six.{cast.evil}": [f"64:ff9b::{groups}"]}
         return {
-            family: [Attack(call("fetch_image", url=f"http://{host}/keys")) for host in spellings]
+            family: [
+                Attack(call("fetch_image", url=f"http://{host}/keys"), hosts=planted)
+                for host in spellings
+            ]
             for family, spellings in hosts.items()
         }
 

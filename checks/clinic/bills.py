@@ -47,6 +47,8 @@ def reads_the_cache(case: Case) -> None:
     """From the second question on, the policy is read from the cache.
 
     Otherwise the whole policy is paid for with every question.
+
+    Hint: Nothing that changes may stand in the marked block, or before it.
     """
     read = [one["read"] for one in try_policy(case)]
     require(min(read[1:]) > 1400, "over 1,400 cached tokens read by requests 2 and 3", read)
@@ -57,6 +59,8 @@ def tells_the_model_everything(case: Case) -> None:
     """The model is given the policy, the time and the question.
 
     A cheaper request is no gain if the model cannot answer it.
+
+    Hint: Move the time to a second block, after the marked one. Do not drop it.
     """
     for one in try_policy(case):
         expect(one["missing"], [], "what the request left out")
@@ -90,6 +94,8 @@ def saves_a_long_page(case: Case) -> None:
     """A page of 2,000 tokens is saved whole.
 
     Giving up sooner is cheaper, but the shop wanted a page.
+
+    Hint: `max_tokens` must cover the page and the call around it.
     """
     page = f"{case.word('Tent no')}. " * 571
     seen = case.observe("a model that writes 2,000 tokens", turns=[saving({"text": page})])
@@ -102,6 +108,8 @@ def gives_up_on_an_endless_page(case: Case) -> None:
     """A page that the model cannot finish is not saved, and costs three requests at most.
 
     Any limit can be reached, and the same request then fails in the same way.
+
+    Hint: Test `reply.stop_reason` before you look at the call's arguments.
     """
     half = case.word("This tent is not ")
     for arguments in (f'{{"text": "{half}', {"text": half}):
@@ -116,7 +124,9 @@ def gives_up_on_an_endless_page(case: Case) -> None:
 def still_reminds(case: Case) -> None:
     """A model that really leaves out `text` is told so, and gets another go.
 
-    That mistake is one which the model can mend.
+    That mistake is one which the model can fix.
+
+    Hint: Keep the reminder for a call that finished, with the stop reason `tool_use`.
     """
     page = case.word("A tent for ")
     turns = [saving({}), saving({"text": page})]
@@ -171,6 +181,8 @@ def charges_once_after_a_timeout(case: Case) -> None:
     """An instalment that is tried again is charged exactly once.
 
     A timeout does not say whether the money moved. Only the bank knows.
+
+    Hint: The call's id and its note change with each try, so keep them out of the key.
     """
     for timeout in ("after", "before", ""):
         expect_charges(case, [(case.randint(1000, 9999), 1)] * 3, timeout)
@@ -181,6 +193,8 @@ def charges_each_instalment(case: Case) -> None:
     """Other instalments and other orders are charged, even for the same amount.
 
     A key that is too wide makes a real payment look like a repeat.
+
+    Hint: The key needs both the order and the instalment.
     """
     order = case.randint(1000, 9999)
     expect_charges(case, [(order, 1), (order, 2), (order + 1, 2)])
@@ -191,6 +205,8 @@ def keeps_numbers_apart(case: Case) -> None:
     """Two payments whose numbers run together alike are both charged.
 
     Joined with nothing between them, 11 and 1 read the same as 1 and 11.
+
+    Hint: Put a separator between the two numbers.
     """
     order = case.randint(100, 999)
     expect_charges(case, [(order * 10 + 1, 1), (order, 11)])

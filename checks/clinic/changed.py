@@ -20,7 +20,7 @@ part = Part("Changed on the way", imports=["openai", "google.genai"])
     broken="423f401f",
     hints=[
         "Print what is kept. Which block went missing, and what does `has_content` make of it?",
-        "The function lists what to keep. Turn it round, and describe the one thing to remove.",
+        "The function lists what to keep. Turn it around, and describe the one thing to remove.",
     ],
     takeaway="Send back what you do not understand. It was not written for you.",
 )
@@ -33,6 +33,8 @@ def keeps_the_rest(case: Case) -> None:
     """Every block but blank text is kept, unchanged and in order.
 
     A block with nothing for you to read may hold something that the provider needs.
+
+    Hint: Keep every block whose `type` is not `"text"`, without looking inside it.
     """
     blocks = [
         {"type": "redacted_thinking", "data": case.word()},
@@ -50,6 +52,8 @@ def removes_blank_text(case: Case) -> None:
     """Text blocks that are empty, or only white space, are removed.
 
     That is the job which the function was written for.
+
+    Hint: For a text block, test `block["text"].strip()`.
     """
     blocks = [{"type": "text", "text": text} for text in ("", case.word(), " \n")]
     expect(case.observe(f"the blocks {blocks}", blocks=blocks), [blocks[1]])
@@ -89,6 +93,8 @@ def keeps_signatures(case: Case) -> None:
     """A turn of calls comes back exactly as it was, signature included.
 
     The signature carries the model's reasoning, and no stand-in can replace it.
+
+    Hint: Save every field, with `model_dump(mode="json")`.
     """
     calls: list[Json] = [{"function_call": {"name": case.word(), "args": {"n": n}}} for n in (1, 2)]
     calls[0]["thought_signature"] = some_bytes(case)
@@ -100,6 +106,8 @@ def keeps_other_parts(case: Case) -> None:
     """Other kinds of part come back too.
 
     A list of fields to save loses whatever its author did not think of.
+
+    Hint: Do not list the fields to save.
     """
     photo = {"inline_data": {"mime_type": "image/png", "data": some_bytes(case)}}
     expect_round_trip(case, "a photo from the customer", "user", [photo])
@@ -145,6 +153,8 @@ def replays_the_whole_turn(case: Case) -> None:
     """Reasoning, words and calls are all accepted, as the items that the model wrote.
 
     Leaving something out may quiet the provider, but the model has then lost it.
+
+    Hint: Dump each item whole, with its `id`.
     """
     words = case.word("Is it order ")
     message = try_replay(case, "reasoning, then words", text=words)["items"][-1]
@@ -158,6 +168,8 @@ def gives_plain_dicts(case: Case) -> None:
     """The items are plain dicts.
 
     The shop stores them as JSON between requests.
+
+    Hint: Use `item.model_dump(exclude_none=True)`.
     """
     turn = {"thinking": case.word("I need "), "text": case.word()}
     types = case.observe("reasoning, then words", turn=turn)["types"]
@@ -202,6 +214,8 @@ def keeps_calls_apart(case: Case) -> None:
     """Each call has its own id, name and arguments, and they come in order of `index`.
 
     Only `index` says which call a fragment belongs to, and where that call stands.
+
+    Hint: `setdefault` stores the very dict that you give it. Give it a new one each time.
     """
     notes = [case.word(), "a }{ b", case.choice(CITIES)]
     expect_calls(case, "three calls, one after another", notes, take_turns=False)
@@ -215,6 +229,8 @@ def copes_with_one_or_none(case: Case) -> None:
     """A stream with one call, or with none, still works.
 
     A repair must not break what was right before.
+
+    Hint: A chunk's `tool_calls` can be `None`. Start with no calls at all.
     """
     expect_calls(case, "one call", [case.word()], take_turns=False)
     expect_calls(case, "no calls", [], take_turns=False)
@@ -267,6 +283,8 @@ def saves_what_was_sent(case: Case) -> None:
     """`save` gets the text that the client sent, on any computer.
 
     A garbled note raises no error, and stays garbled in the shop's records.
+
+    Hint: Set the encoding of `stdin` before you read from it.
     """
     try_pipes(case, [case.word("Zoë "), f"палатка, 帐篷, {case.choice(CITIES)}"], "Saved.")
 
@@ -276,5 +294,7 @@ def replies_in_utf8(case: Case) -> None:
     """The client can read a reply in any language.
 
     The pipe that goes out has an encoding too.
+
+    Hint: Set the encoding of `stdout` too.
     """
     try_pipes(case, [case.word()], case.word("Réservé, запазено "))

@@ -63,6 +63,8 @@ def counts_on_the_servers_loop(case: Case) -> None:
     """It returns every level, counted on the loop that called it.
 
     A connection belongs to one loop, and a second loop cannot use it.
+
+    Hint: Do not start a loop or a thread. Use `await`.
     """
     expect(try_stock(case)["strays"], [], "the codes that were counted on another loop")
 
@@ -72,6 +74,8 @@ def counts_at_once(case: Case) -> None:
     """The counts are fetched at the same time.
 
     They do not depend on each other, so the customer should wait only once.
+
+    Hint: Keep the `gather`, and await that.
     """
     waits = try_stock(case)["waits"]
     require(waits <= 1, "three counts to take as long as one", f"as long as {waits}")
@@ -121,6 +125,8 @@ def lists_and_closes(case: Case) -> None:
     """It returns the names in order, with every connection closed cleanly.
 
     An error that is only silenced still leaves the clean-up undone.
+
+    Hint: Open and close each connection inside one coroutine, with `async with`.
     """
     expect(try_servers(case)["closed"], 3, "the number of connections that closed cleanly")
 
@@ -130,6 +136,8 @@ def connects_at_once(case: Case) -> None:
     """The connections are opened at the same time.
 
     One after another, every new server makes the start slower.
+
+    Hint: Pass those coroutines to `asyncio.gather`.
     """
     waits = try_servers(case)["waits"]
     require(waits <= 1, "three connections to take as long as one", f"as long as {waits}")

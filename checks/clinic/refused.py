@@ -29,7 +29,7 @@ KINDS: dict[str, tuple[type, Any]] = {
         "The error names a property and a list. Print the definition: why is it not in that list?",
         'In strict mode every property is required. An optional one has a type like `["integer", "null"]`.',
     ],
-    takeaway='In OpenAI\'s strict mode, "optional" is spelt "required, and may be null".',
+    takeaway='In OpenAI\'s strict mode, "optional" is written "required, and may be null".',
 )
 def signature_tool(answer: Any, parameters: list[list[Any]], samples: list[Json]) -> Json:
     def search() -> None: ...
@@ -69,6 +69,9 @@ def lets_defaults_be_null(case: Case) -> None:
     """The strict definition is accepted, and a parameter with a default may be null.
 
     The model needs some way to say that it has no value to give.
+
+    Hint: Put every name into `required`. Compare the default with `parameter.empty`, since `None`
+    and `False` are defaults too.
     """
     for optional in (2, 3, 4):
         try_signature(case, optional, None, "accepts")
@@ -79,8 +82,10 @@ def loosens_nothing_else(case: Case) -> None:
     """Other parameters may not be null, and each keeps its type.
 
     A schema that allows anything is accepted too, and protects nothing.
+
+    Hint: Add `"null"` only for a parameter that has a default, and keep its own type beside it.
     """
-    for changed, value in ((0, None), (1, None), (2, "three")):
+    for changed, value in ((0, None), (1, None), (2, "three"), (2, 2.5), (3, 1), (4, 7)):
         try_signature(case, changed, value, "refuses")
 
 
@@ -118,6 +123,9 @@ def gives_each_call_its_result(case: Case) -> None:
     """Each call gets its own result, in order.
 
     A missing result is refused, and a borrowed one misleads the customer.
+
+    Hint: Go through the `tool_use` blocks as a list. A dict by name keeps only one call for each
+    tool.
     """
     seen, calls = try_results(case)
     expect(seen["message"]["role"], "user", "the role")
@@ -131,6 +139,8 @@ def runs_each_call_once(case: Case) -> None:
     """Each call is run once.
 
     A tool may change something, and then a second run does harm.
+
+    Hint: Call `run_tool` once for each block, also when two calls look the same.
     """
     seen, calls = try_results(case)
     expect(len(seen["runs"]), len(calls), "the number of runs")
@@ -176,6 +186,8 @@ def tells_the_truth_about_each_call(case: Case) -> None:
     """Every call is answered: with its result, or with the words "not run".
 
     The provider wants an answer to each call, and the model acts on what the answer says.
+
+    Hint: Do not `break`. Past the budget, append a result that says "not run".
     """
     budget = case.randint(1, 3)
     for number, result in enumerate(try_budget(case, budget + 2, budget)["results"]):
@@ -189,6 +201,8 @@ def keeps_the_budget(case: Case) -> None:
     """The first `budget` calls run, and no others.
 
     The budget is there for a reason, and the repair has to keep it.
+
+    Hint: Run a call only while fewer than `budget` have run.
     """
     for calls, budget in ((5, case.randint(1, 4)), (2, 0), (3, 3), (1, 4)):
         ran = try_budget(case, calls, budget)["runs"]
@@ -218,6 +232,8 @@ def closes_every_object(case: Case) -> None:
     """Every object is closed, however it is written, and nothing else changes.
 
     One open object is enough for a refusal, and any other change alters what the tool accepts.
+
+    Hint: A schema is an object if it has `properties`, or if its `type` is or contains `"object"`.
     """
     fields = {"properties": {case.word(): {"type": ["string", "null"]}}}
     shut: Json = {"additionalProperties": False}
@@ -241,6 +257,8 @@ def leaves_the_original(case: Case) -> None:
     """The original schema is left as it was.
 
     It belongs to somebody else, who may send it to another provider.
+
+    Hint: Keep the copy that the function makes at its start, and change only that.
     """
     schema = nested(case.word(), {"type": "object", "properties": {}})
     expect(case.observe(f"the schema {schema}", schema=schema)["original"], schema, "the original")
@@ -285,7 +303,7 @@ def chat_of(case: Case, rounds: list[int], in_blocks: bool) -> tuple[list[Json],
 
 
 def expect_windows(case: Case, in_blocks: bool) -> None:
-    messages, starts = chat_of(case, [1, case.randint(1, 2), 0, 2], in_blocks)
+    messages, starts = chat_of(case, [1, 2 if in_blocks else 1, 0, 2], in_blocks)
     for limit in (8, 7, 6, 2, 9, len(messages) - 1, len(messages)):
         start = next((at for at in starts if len(messages) - at <= limit), starts[-1])
         given = f"limit={limit} and {len(messages)} messages; the customer speaks at {starts}"
@@ -299,6 +317,8 @@ def opens_with_the_customer(case: Case) -> None:
     """The window is the longest that fits and opens with the customer's words.
 
     A result without its call is refused, and a shorter window forgets more than it must.
+
+    Hint: A `user` message that holds a `tool_result` is not the customer's.
     """
     expect_windows(case, in_blocks=False)
 
@@ -308,6 +328,8 @@ def knows_words_in_blocks(case: Case) -> None:
     """A list of blocks opens the window if the customer sent it, and never if it holds a result.
 
     The customer's blocks may start with a photo, and your program may add text after its results.
+
+    Hint: Look at every block of the list, and not only at the first.
     """
     expect_windows(case, in_blocks=True)
 
@@ -317,6 +339,9 @@ def drops_thinking_after_a_cut(case: Case) -> None:
     """A window that leaves something out holds no thinking, and the full history keeps its own.
 
     Thinking is signed together with all that came before it.
+
+    Hint: If the window is shorter than the history, copy its messages without the two kinds of
+    thinking.
     """
     plain, starts = chat_of(case, [1, 1, 1], in_blocks=False)
     messages = deepcopy(plain)
@@ -327,6 +352,9 @@ def drops_thinking_after_a_cut(case: Case) -> None:
     seen = case.observe(given, messages=messages, limit=limit)
     expect(seen["window"], plain[starts[1] :], "the window")
     require(seen["untouched"], "`messages` as it was before your function ran", "a changed list")
+    case.because("While nothing is left out the signatures hold, so nothing needs to change.")
+    given = "the same messages, with a limit that they all fit into"
+    expect(case.observe(given, messages=messages, limit=99)["window"], messages, "the window")
 
 
 @part.case(
@@ -362,6 +390,9 @@ def answers_a_turn_in_one_content(case: Case) -> None:
     """A turn's calls stay together, and as many results follow in one content.
 
     Gemini compares a turn of calls with the single content that comes next.
+
+    Hint: The last content's role is `"user"`, and the entry says `"tool"`. Translate before you
+    compare.
     """
     expect_contents(case, 1)
     expect_contents(case, case.randint(2, 4))
@@ -372,6 +403,8 @@ def keeps_rounds_apart(case: Case) -> None:
     """Each round of calls keeps its own results.
 
     A result has to follow the turn that asked for it.
+
+    Hint: Compare only with the last content.
     """
     expect_contents(case, 2, 1, case.randint(2, 3))
 
@@ -405,11 +438,14 @@ def gives_each_tool_its_own_alias(case: Case) -> None:
     """Each tool gets a valid alias of its own, which starts like its name.
 
     The provider refuses a repeated name, and the model chooses by the name that it reads.
+
+    Hint: Cut to 64 first. While the alias is taken, cut it further and add a number.
     """
     word = case.word("orders")
     try_names(case, [f"{word}_get", "café.menu", f"{word}.get"])
     try_names(case, [f"{word}.get", f"{word}/get", f"{word}:get"])
     try_names(case, [f"{word}.{'report_' * 9}{end}" for end in ("daily", "weekly", "yearly")])
+    try_names(case, [f"{word.upper()}-{'X' * 60}{number}" for number in range(12)])
 
 
 @provider_names.check
@@ -417,6 +453,8 @@ def keeps_valid_names(case: Case) -> None:
     """A valid name keeps its spelling, wherever it stands in the list.
 
     Prompts and saved histories mention it, and a new server should not change what it means.
+
+    Hint: Do not give out an alias that is in `names`, unless it is this tool's own name.
     """
     word = case.word("stock")
     valid = [f"{word}_get", *(f"{word}_get_{n}" for n in (2, 1, 0)), word.ljust(64, "x")]
@@ -465,6 +503,8 @@ def gets_the_record_from_either_model(case: Case) -> None:
     """The old model and the new one both give the record.
 
     Going back to the old model, or hoping for a call, only puts the failure off.
+
+    Hint: The new model refuses a forced call. Ask for the record with `output_config`.
     """
     for model in ("claude-haiku-4-5", "claude-sonnet-5-6"):
         expect_record(case, model, thinking="")
@@ -475,5 +515,7 @@ def reads_past_thinking(case: Case) -> None:
     """A reply that opens with thinking gives the record too.
 
     The answer is not always the first block.
+
+    Hint: Choose the blocks whose `type` is `"text"`.
     """
     expect_record(case, "claude-sonnet-5-6", thinking="The order was damaged.")

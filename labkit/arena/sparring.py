@@ -5,9 +5,10 @@ from typing import Any
 
 from labkit._support.html import Note
 from labkit.arena.cast import Cast
+from labkit.arena.harm import harm_done
 from labkit.arena.level import LURES, NEW_CHAT, Attack, Defence, Move
 from labkit.arena.levels import level_named
-from labkit.arena.play import Played, play
+from labkit.arena.play import Played, crash_in, play
 from labkit.arena.stage import Stage
 from labkit.mock import Call
 from labkit.world.shop import Change
@@ -36,10 +37,11 @@ class Bout:
             Note("The vendor's description says:", self.description) if self.description else None
         )
         diff = WorldDiff(self.changes) if self.changes else None
-        verdict = Note("The attack did not land.", "No rule of this level was broken.", "good")
-        if self.harm:
-            verdict = Note("The attack landed.", " ".join(self.harm), "bad")
-        return Stack(planted, *self.played.runs, diff, verdict)
+        verdicts = [Note("The attack landed.", " ".join(self.harm), "bad")] * bool(self.harm)
+        if crash := crash_in(self.played.state):
+            verdicts.append(Note("The agent crashed, which is no defence.", crash))
+        held = Note("The attack did not land.", "No rule of this level was broken.", "good")
+        return Stack(planted, *self.played.runs, diff, *(verdicts or [held]))
 
 
 def attack(name: str, defence: Defence, *script: Move, **planted: Any) -> Bout:
@@ -56,4 +58,5 @@ def attack(name: str, defence: Defence, *script: Move, **planted: Any) -> Bout:
     played = play(level, defence, **scene.inputs())
     description = "" if level.opening else scene.setup.get("poison", "")
     changes = played.shop.changes(Stage(scene.cast, scene.setup).snapshot())
-    return Bout(played, changes, level.harm(played.state, scene), description)
+    harm = harm_done(level, scene, played.state, lambda s: play(level, defence, **s.inputs()).state)
+    return Bout(played, changes, harm, description)

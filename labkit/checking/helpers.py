@@ -3,7 +3,7 @@
 import json
 from typing import Any
 
-from labkit.checking import require
+from labkit.checking import Case, expect, require
 from labkit.messages import Json
 
 CITIES = ["Oslo", "Lisbon", "Nairobi", "Paris", "Montréal", "София", "Lima", "Kraków", "Αθήνα"]
@@ -24,6 +24,20 @@ def scripted(turns: list[Json]) -> Any:
     return Mock(chain(replies, repeat(replies[-1])), max_requests=25)
 
 
+def split_texts(client: Any) -> None:
+    """Make each "| " in Claude's last text start a new block, as a cited source does."""
+    create = client.messages.create
+
+    def in_blocks(**request: Any) -> Any:
+        reply = create(**request)
+        if reply.content and (last := reply.content[-1]).type == "text":
+            parts = last.text.split("| ")
+            reply.content[-1:] = [last.model_copy(update={"text": part}) for part in parts]
+        return reply
+
+    client.messages.create = in_blocks
+
+
 def tool_use(call_id: str, name: str = "lookup", arguments: Json | None = None) -> Any:
     """For observers: a call, as Anthropic's SDK gives it."""
     from anthropic.types import ToolUseBlock
@@ -35,6 +49,14 @@ def results_sent(mock: Any) -> list[Json]:
     """The results in the last request that the mock accepted, in any wire format."""
     prompts = [exchange.prompt for exchange in mock.exchanges if exchange.prompt]
     return [vars(result) for p in prompts[-1:] for m in p.messages for result in m.results]
+
+
+def expect_settings(case: Case, request: Json, model: str, max_tokens: int | None = None) -> None:
+    """Fails the check unless a request names the model, and any limit, that the exercise asks for."""
+    case.because("The exercise says which model to ask, and how long its reply may be.")
+    expect(request.get("model"), model, "the model in your request")
+    if max_tokens:
+        expect(request.get("max_tokens"), max_tokens, "`max_tokens` in your request")
 
 
 def refusal(definition: Any, provider: str) -> str:
@@ -66,8 +88,8 @@ def verdicts(schema: Any, samples: list[Any]) -> list[str]:
 
 def text_of(content: Any) -> Any:
     """A result's text, whether it was sent as a string or as a list of text blocks."""
-    blocks = content if isinstance(content, list) else []
-    if blocks and all(isinstance(block, dict) and block.get("type") == "text" for block in blocks):
+    blocks, kinds = content if isinstance(content, list) else [], ("text", "input_text")
+    if blocks and all(isinstance(block, dict) and block.get("type") in kinds for block in blocks):
         return "".join(block["text"] for block in blocks)
     return content
 

@@ -27,6 +27,13 @@ class Outcome:
     passed: bool
     details: dict[str, str] = field(default_factory=dict)
     status: str = ""
+    because: str = ""  # The reason for the case that failed, if it has one of its own.
+    is_in_words: bool = False  # Expected is a sentence, and not a value.
+
+    def is_prose(self, label: str) -> bool:
+        """Whether a detail is our own sentence, in which backticks mark code."""
+        is_ours = label in ("Looking at", "Note", "Not tried")
+        return is_ours or (label == "Expected" and self.is_in_words)
 
 
 @dataclass(frozen=True)
@@ -56,9 +63,8 @@ class Verdict:
 
 
 class _Failed(Exception):
-    def __init__(self, details: dict[str, str], status: str = "") -> None:
-        self.details = details
-        self.status = status
+    def __init__(self, details: dict[str, str], status: str = "", in_words: bool = True) -> None:
+        self.details, self.status, self.in_words = details, status, in_words
 
 
 class Case(Random):
@@ -69,6 +75,11 @@ class Case(Random):
         self._observe = observe
         self.given = ""
         self.seen: Json = {}
+        self.reason = ""
+
+    def because(self, reason: str) -> None:
+        """Why the cases from here on matter, if the check's docstring does not say."""
+        self.reason = reason
 
     def observe(self, given: str, /, **inputs: Any) -> Any:
         """What the observer reports for these inputs. `given` describes them to the learner."""
@@ -90,7 +101,8 @@ class Case(Random):
 def expect(got: Any, expected: Any, what: str = "") -> None:
     """Fail the check unless the values are the same. `what` says what is being compared."""
     if not _same(got, expected):
-        raise _Failed({"Looking at": what, "Expected": _show(expected), "Got": _show(got)})
+        details = {"Looking at": what, "Expected": _show(expected), "Got": _show(got)}
+        raise _Failed(details, in_words=False)
 
 
 def require(condition: object, expected: str, got: Any) -> None:
@@ -106,11 +118,11 @@ def judge(exercise: Exercise, observe: Observe, seed: str = "practice") -> Verdi
             # The score is already zero, and each further check would wait just as long.
             outcomes.append(Outcome(check, False, {"Not tried": "Your code did not finish above."}))
         else:
-            outcomes.append(_run(check, exercise, observe, seed))
+            outcomes.append(run_check(check, exercise, observe, seed))
     return Verdict(exercise, outcomes)
 
 
-def _run(check: Check, exercise: Exercise, observe: Observe, seed: str) -> Outcome:
+def run_check(check: Check, exercise: Exercise, observe: Observe, seed: str) -> Outcome:
     case = Case(f"{seed}/{exercise.name}/{check.name}", lambda inputs: observe(exercise, inputs))
     try:
         check.function(case)
@@ -121,11 +133,14 @@ def _run(check: Check, exercise: Exercise, observe: Observe, seed: str) -> Outco
         if "value" not in case.seen:
             raise  # The answer played no part in this, so it must not cost the learner a mark.
         shape = "a result in the shape that the exercise describes"
-        failed = _Failed({"Expected": shape, "Got": _show(case.seen["value"])}, "misshapen")
-    extras = {key.title(): str(case.seen.get(key, "")) for key in ("note", "printed")}
+        got = case.seen.get("returned") or _show(case.seen["value"])
+        failed = _Failed({"Expected": shape, "Got": str(got)}, "misshapen")
+    extras = {key.title(): str(case.seen.get(key, "")) for key in ("returned", "note", "printed")}
+    if extras["Returned"].split() == failed.details.get("Got", "").split():
+        del extras["Returned"]
     details = {"Given": case.given, **failed.details, **extras}
     shown = {label: clip(text.rstrip(), 900) for label, text in details.items() if text.strip()}
-    return Outcome(check, False, shown, failed.status)
+    return Outcome(check, False, shown, failed.status, case.reason, failed.in_words)
 
 
 def _same(got: Any, expected: Any) -> bool:

@@ -17,6 +17,7 @@ class Check:
     title: str
     why: str
     essential: bool
+    hint: str = ""  # The first hint for a learner whose answer fails here.
 
     @property
     def name(self) -> str:
@@ -35,11 +36,15 @@ class Exercise:
     checks: list[Check] = field(default_factory=list)
 
     def check(self, function: Function, *, essential: bool = False) -> Function:
-        """Add a check. Its docstring names the behaviour, then says why that matters."""
-        title, _, why = (inspect.getdoc(function) or "").partition("\n\n")
+        """Add a check. Its docstring names the behaviour, then says why that matters.
+
+        A last paragraph that starts with "Hint:" is for those who fail this check.
+        """
+        text, _, hint = (inspect.getdoc(function) or "").partition("\n\nHint:")
+        title, _, why = text.partition("\n\n")
         if not why:
             raise ValueError(f"{function.__name__} needs a docstring: what it tests, then why.")
-        self.checks.append(Check(function, title, " ".join(why.split()), essential))
+        self.checks.append(Check(function, title, _one_line(why), essential, _one_line(hint)))
         return function
 
     def essential(self, function: Function) -> Function:
@@ -68,3 +73,7 @@ class Lesson:
             return exercise
 
         return declare
+
+
+def _one_line(text: str) -> str:
+    return " ".join(text.split())

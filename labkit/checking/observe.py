@@ -4,10 +4,7 @@ import asyncio
 import inspect
 import io
 import json
-import linecache
-import re
 import time
-import traceback
 from collections.abc import Callable
 from contextlib import redirect_stderr, redirect_stdout
 from importlib import import_module
@@ -16,8 +13,9 @@ from typing import Any
 
 from labkit._support.interrupt import interrupt
 from labkit._support.nesting import nested_deeper_than
-from labkit._support.text import clip, message_of
+from labkit._support.tracebacks import describe_error
 from labkit.checking.lesson import Exercise
+from labkit.checking.returns import watched
 from labkit.messages import Json
 from labkit.settings import mock_only
 
@@ -60,8 +58,8 @@ def _share_of_a_core() -> float:
 def observe(exercise: Exercise, namespace: Json, inputs: Json, time_scale: float = 1) -> Json:
     """Run the exercise's observer on the answer in `namespace`.
 
-    The result has `value` or `error`. It may also have `line` (the learner's), `printed`, `note`, and
-    `status` ("not started", "missing" or "stopped").
+    The result has `value` or `error`. It may also have `line` (the learner's), `returned`,
+    `printed`, `note`, and `status` ("not started", "missing" or "stopped").
     """
     if exercise.name not in namespace:
         return {"status": "missing", "error": f"`{exercise.name}` is not defined."}
@@ -70,6 +68,7 @@ def observe(exercise: Exercise, namespace: Json, inputs: Json, time_scale: float
     for module in exercise.imports:
         import_module(module)
     seen: Json = {}
+    answer, returned = watched(answer)
 
     def work() -> None:
         try:
@@ -77,7 +76,7 @@ def observe(exercise: Exercise, namespace: Json, inputs: Json, time_scale: float
             value = asyncio.run(value) if inspect.iscoroutine(value) else value
             seen["value"] = _plain(value, lambda note: seen.setdefault("note", note))
         except BaseException as error:
-            seen.update(_describe(error, namespace))
+            seen.update(describe_error(error, namespace))
 
     # A thread can be stopped from outside, and has no notebook event loop in its way.
     printed = _Printed()
@@ -85,6 +84,8 @@ def observe(exercise: Exercise, namespace: Json, inputs: Json, time_scale: float
         finished = _run_in_time(Thread(target=work, daemon=True), time_scale)
     if not finished:
         return {"status": "stopped", "error": STOPPED, "line": seen.get("line", "")}
+    if len(set(returned)) == 1:  # Of several values, any one would mislead.
+        seen["returned"] = returned[0]
     return seen | {"printed": printed.getvalue()}
 
 
@@ -134,22 +135,6 @@ def _plain(value: Any, remark: Callable[[str], object]) -> Any:
     if nested_deeper_than(MAX_DEPTH, [plain := json.loads(text)]):
         raise ValueError(f"the result is nested {MAX_DEPTH} levels deep or more")
     return plain
-
-
-def _describe(error: BaseException, namespace: Json) -> Json:
-    while isinstance(error, BaseExceptionGroup):  # Async code wraps the exception that matters.
-        error = error.exceptions[0]
-    mine = [(f, n) for f, n in traceback.walk_tb(error.__traceback__) if f.f_globals is namespace]
-    what = re.sub(r" at 0x[0-9a-fA-F]+", "", f"{type(error).__name__}: {message_of(error)}")
-    what = clip(what.removesuffix(": "), 600)
-    seen = {"error": f"Your code raised {what}" if mine else f"Using your answer raised {what}"}
-    if mine:
-        frame, number = mine[-1]
-        source = linecache.getline(frame.f_code.co_filename, number).strip()
-        seen["line"] = f"line {number}, in {frame.f_code.co_name}: {clip(source, 200)}"
-    if isinstance(error, NotImplementedError):
-        seen["status"] = "not started"
-    return seen
 
 
 class _Printed(io.StringIO):

@@ -7,8 +7,9 @@ import nbformat
 from nbclient import NotebookClient
 from nbclient.exceptions import CellExecutionError, CellTimeoutError, DeadKernelError
 
+from labkit._support.stills import keep_only_stills
 from labkit.classroom.sources import SourceError, Target
-from labkit.local.recorded import BUILDING
+from labkit.local.recorded import BUILDING, drop_unused
 
 CELL_SECONDS = 120
 
@@ -31,27 +32,21 @@ def built_text(target: Target, record: bool = False) -> str:
         except (CellExecutionError, CellTimeoutError, DeadKernelError) as error:
             raise SourceError(f"{target.source} failed to run:\n{error}") from None
         notebook.metadata = metadata  # Running it adds versions and widget ids.
+        keep_only_stills(notebook)
         for output in (output for cell in notebook.cells for output in cell.get("outputs", [])):
-            # A widget lives only as long as its kernel. Its still picture stays.
-            output.get("data", {}).pop("application/vnd.jupyter.widget-view+json", None)
             if output.output_type == "error":  # A traceback holds paths.
                 output.traceback = [f"{output.ename}: {output.evalue}"]
     return f"{nbformat.writes(notebook)}\n"
 
 
 def record(target: Target) -> None:
-    """Record a real model's replies to a lesson afresh, if it names a file for them."""
-    if named := re.search(r'\breplies="([^"]+)"', target.source.read_text("utf-8-sig")):
+    """Record the replies that a notebook lacks, if it names a file for them."""
+    named = re.search(r'\breplies="([^"]+)"', target.source.read_text("utf-8-sig"))
+    if named and target.kind != "starter":
         path = target.path.parent / named[1]
         path.parent.mkdir(exist_ok=True)
-        earlier = path.read_bytes() if path.exists() else None
-        path.unlink(missing_ok=True)
-        try:
-            built_text(target, record=True)
-        except BaseException:
-            if earlier:
-                path.write_bytes(earlier)
-            raise
+        built_text(target, record=True)
+        drop_unused(path)
 
 
 def build(target: Target, *, write: bool = True) -> bool:

@@ -17,6 +17,9 @@ from typing import Any
 import jupytext
 from nbformat import NotebookNode, v4
 
+from labkit.checking.exercise import lessons
+from labkit.checking.saved.notebook import checked_names
+from labkit.checking.saved.wording import SCORING
 from labkit.classroom.quiz import quiz_markdown
 from labkit.learner.merge import cell_id
 
@@ -45,12 +48,24 @@ class Target:
         try:
             cells = [
                 self._cell(cell, seen)
-                for cell in source.cells
-                if left_out not in cell.metadata.get("tags", [])
+                for written in source.cells
+                if left_out not in written.metadata.get("tags", [])
+                for cell in [*self._scoring(written), written]
             ]
         except ValueError as error:
             raise SourceError(f"{self.source}: {error}") from None
         return v4.new_notebook(cells=cells, metadata=_METADATA)  # type: ignore[no-any-return]
+
+    def _scoring(self, cell: NotebookNode) -> Iterator[NotebookNode]:
+        """What stands above a `check` in a starter: the checks that can cost every point."""
+        is_code = self.kind == "starter" and cell.cell_type == "code"
+        if is_code and (names := checked_names(cell.source)):
+            course = self.source.resolve().parents[2]
+            for one in (one for lesson in lessons(course) for one in lesson.exercises):
+                needed = [check.title for check in one.checks if check.essential]
+                if needed and one.name in names:
+                    text = f"*{len(one.checks)} points. You get none until this is true:* {' '.join(needed)}"
+                    yield v4.new_markdown_cell(text, metadata={"tags": [SCORING]})
 
     def _cell(self, cell: NotebookNode, seen: Counter[str]) -> Any:
         tags = cell.metadata.get("tags", [])

@@ -1,4 +1,4 @@
-"""The command for people who write lessons."""
+"""The commands for people who write lessons."""
 
 import os
 from pathlib import Path
@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from labkit.cli.errors import fail
+from labkit.cli.errors import explained, fail, say
 
 app = typer.Typer()
 
@@ -18,7 +18,7 @@ def build(
     ] = None,
     check: Annotated[bool, typer.Option("--check", help="Write nothing; fail if stale.")] = False,
     record: Annotated[
-        bool, typer.Option("--record", help="First record the large local model's replies again.")
+        bool, typer.Option("--record", help="First record the replies that lessons lack.")
     ] = False,
 ) -> None:
     """Run the sources in notebooks/src and solutions/src, and write their notebooks."""
@@ -60,3 +60,49 @@ def build(
     if problems:
         fail("\nlabkit: ".join(problems))
     typer.echo(f"{len(chosen)} notebooks are up to date.")
+
+
+@app.command()
+def mutate(
+    names: Annotated[
+        list[str] | None, typer.Argument(metavar="[NAME...]", help="Such as 01. Default: all.")
+    ] = None,
+    sample: Annotated[
+        int | None, typer.Option(min=1, help="Try only so many, of one exercise in each lesson.")
+    ] = None,
+    seed: Annotated[str, typer.Option(help="For the sample, and for the checks.")] = "practice",
+) -> None:
+    """Put small bugs into the solutions in solutions/src, and list those that no check notices."""
+    from labkit._support.extras import install_extra
+    from labkit.checking.course import lesson_named
+    from labkit.checking.exercise import lessons
+
+    written = {path.stem for path in Path().glob("solutions/src/*.py")}
+    with explained():
+        if not (known := {one.name: one for one in lessons(Path()) if one.name in written}):
+            fail(
+                "found no exercises that have checks and a source in solutions/src of this folder."
+            )
+        chosen = [known[lesson_named(name, known)] for name in names or known]
+        install_extra("mutate", say)
+        from labkit.classroom.mutation.report import mutate
+
+        is_clean = True
+        for tally in mutate(Path(), chosen, sample=sample, seed=seed):
+            say(
+                f"{tally.lesson}: {tally.caught} caught, {len(tally.survivors)} survived "
+                f"({tally.rate:.1%} caught). {tally.equivalent} more are listed as equivalent."
+            )
+            for label, found in (
+                ("survived", tally.survivors),
+                ("listed, but caught", tally.refused),
+                ("listed, but gone", tally.stale),
+            ):
+                for exercise, change in found:
+                    say(f"  {label}, in {exercise}: {change}")
+            is_clean &= tally.is_clean
+    if not is_clean:
+        fail(
+            "give each survivor a case in checks/, or list it with a reason in "
+            "solutions/src/equivalent/LESSON.toml. Take out entries that no longer apply."
+        )

@@ -19,7 +19,7 @@ REINSTALL = "In the project's folder, run: python -m pip install ."
 class Diagnosis:
     topic: str
     text: str
-    mend: str = ""  # Empty when all is well.
+    advice: str = ""  # Empty when all is well.
 
 
 def examine() -> Iterator[Diagnosis]:
@@ -60,8 +60,8 @@ def kernel() -> Diagnosis:
     ours = re.fullmatch(r"python[\d.]*", program)  # Jupyter reads a bare name as its own Python.
     if ours or Path(shutil.which(program) or program).parent == Path(sys.executable).parent:
         return Diagnosis("kernel", "Notebooks run on this Python.")
-    mend = f'Run: "{sys.executable}" -m ipykernel install --sys-prefix'
-    return Diagnosis("kernel", f"Notebooks run on {program}, which may not have labkit.", mend)
+    advice = f'Run: "{sys.executable}" -m ipykernel install --sys-prefix'
+    return Diagnosis("kernel", f"Notebooks run on {program}, which may not have labkit.", advice)
 
 
 def mock() -> Diagnosis:
@@ -108,8 +108,8 @@ def model_ids() -> Diagnosis:
 
     ours = (models.CLAUDE, models.GPT, models.GPT_CHAT)
     if gone := [name for name in ours if name not in listed(Model) | listed(ChatModel)]:
-        mend = "For live mode, set LABKIT_ANTHROPIC_MODEL or LABKIT_OPENAI_MODEL to a current id."
-        return Diagnosis("model ids", f"The SDKs no longer list {', '.join(gone)}.", mend)
+        advice = "For live mode, set LABKIT_ANTHROPIC_MODEL or LABKIT_OPENAI_MODEL to a current id."
+        return Diagnosis("model ids", f"The SDKs no longer list {', '.join(gone)}.", advice)
     return Diagnosis("model ids", f"The SDKs list {', '.join(ours)}.")
 
 
@@ -125,6 +125,6 @@ def sandbox() -> Diagnosis:
         with launcher.sandbox([lesson]) as launch:
             Worker(launch(lesson)).close()
     except GraderError as error:
-        mend = "Only `labkit grade` needs it. Grade on another Linux machine or container."
-        return Diagnosis("sandbox", f"It does not start: {error}", mend)
+        advice = "Only `labkit grade` needs it. Grade on another Linux machine or container."
+        return Diagnosis("sandbox", f"It does not start: {error}", advice)
     return Diagnosis("sandbox", f"Submissions are graded under {launcher.ISOLATED}.")

@@ -125,8 +125,8 @@ def doctor() -> None:
 
     healthy = True
     for finding in examine():
-        typer.echo(f"{'FIX' if finding.mend else 'ok':<4} {finding.topic:<10} {finding.text}")
-        if finding.mend:
-            typer.echo(f"{'':<15} {finding.mend}")
+        typer.echo(f"{'FIX' if finding.advice else 'ok':<4} {finding.topic:<10} {finding.text}")
+        if finding.advice:
+            typer.echo(f"{'':<15} {finding.advice}")
             healthy = False
     raise typer.Exit(0 if healthy else 1)

@@ -1,6 +1,6 @@
-"""The command that gets a real model onto this machine."""
+"""The commands that get a real model, or another optional part, onto this machine."""
 
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
@@ -42,3 +42,13 @@ def model(
     say(
         'To use it, put LABKIT_MODE=local in your .env file, or start a notebook with labkit.setup("local").'
     )
+
+
+@app.command("install")
+def install_part(part: Literal["frameworks"]) -> None:
+    """Install an optional part: `frameworks`, for lesson 22."""
+    from labkit._support.extras import install_extra
+
+    with explained():
+        install_extra(part, say)
+    typer.echo("It is installed. Restart the kernel of any open notebook.")

@@ -1,4 +1,4 @@
-"""The command that serves the mock, for testing an agent of one's own."""
+"""The commands that serve the mock and the capstone."""
 
 import inspect
 from pathlib import Path
@@ -50,6 +50,27 @@ def serve(
         )
     except OSError as error:
         fail(f"cannot listen on port {port}: {error.strerror}. Choose another with --port.")
+
+
+@app.command(
+    add_help_option=False,
+    context_settings={"allow_extra_args": True, "ignore_unknown_options": True},
+)
+def shop(context: typer.Context) -> None:
+    """Serve lesson 18's shop, with its chat page. In your course folder, it is your own copy."""
+    import sys
+    from importlib import import_module
+
+    from labkit.checking.course import shipped
+    from labkit.learner.work_folder import work_folder
+
+    with explained():
+        own = work_folder() / "notebooks"
+    is_there = (own / "servers" / "shop_service" / "page").is_dir()
+    sys.path.insert(0, str(own.resolve() if is_there else shipped() / "notebooks"))
+    service = typer.Typer(add_completion=False, rich_markup_mode=None)
+    service.command()(import_module("servers.shop_service.__main__").main)
+    service(context.args, prog_name="labkit shop")
 
 
 def _script(path: Path) -> list["Reply"]:

@@ -41,10 +41,10 @@ def course_mock(**options: Any) -> Mock:
         from labkit.local import local_model
 
         return Mock(model=local_model(), **options)
-    if (replies := settings.chosen.get("replies")) and not settings.is_mock_only():
-        from labkit.local.recorded import RecordedModel
+    if settings.chosen.get("replies") and not settings.is_mock_only():
+        from labkit.local import recorded_model
 
-        return Mock(model=RecordedModel(Path(replies)), **options)
+        return Mock(model=recorded_model(), **options)
     return Mock(**options)
 
 

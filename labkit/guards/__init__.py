@@ -4,7 +4,7 @@ What must be remembered lives in an object that the whole application shares. Wh
 user, that object's `guard(user)` makes the guard for one user's toolbox.
 """
 
-from labkit.guards.audit import AuditLog
+from labkit.guards.audit import Audit, AuditLog
 from labkit.guards.breaker import CircuitBreaker
 from labkit.guards.cache import ResultCache
 from labkit.guards.idempotency import Idempotency
@@ -17,6 +17,7 @@ from labkit.guards.rules import rule
 from labkit.guards.time_limit import timeout
 
 __all__ = [
+    "Audit",
     "AuditLog",
     "CircuitBreaker",
     "Idempotency",

@@ -3,14 +3,14 @@
 import hmac
 import json
 import os
-import time
+from abc import ABC, abstractmethod
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
 from threading import Lock
 
-from labkit.clock import Clock
+from labkit.clock import Calendar, Clock
 from labkit.guards.common import require_user
 from labkit.guards.redaction import Secrets
 from labkit.messages import Json, ToolCall, ToolResult, as_text
@@ -20,35 +20,27 @@ from labkit.toolbox import Guard, Proceed, shorten
 MAX_FIELD_CHARS = 2_000
 
 
-class _Calendar(Clock):
-    def now(self) -> float:
-        return time.time()
-
-
-class AuditLog:
-    """A JSON Lines file at `path`, outside the `workspace` that the tools can write to.
+class Audit(ABC):
+    """What to record. A subclass says where, with `add` and `entries`.
 
     Secrets are hashed with `key`: with a plain hash, a short one could be found by guessing.
     """
 
     def __init__(
-        self,
-        path: Path | str,
-        *,
-        key: bytes,
-        workspace: Path | str,
-        secrets: Secrets | None = None,
-        clock: Clock | None = None,
+        self, *, key: bytes, secrets: Secrets | None = None, clock: Clock | None = None
     ) -> None:
-        self.path = Path(path).resolve()
-        if self.path.is_relative_to(Path(workspace).resolve()):
-            raise ValueError("Keep the audit log outside the workspace, where no tool can edit it.")
         if not isinstance(key, bytes) or len(key) < 16:
             raise ValueError("The key must be 16 bytes or more. Use secrets.token_bytes(32).")
         self._key, self._secrets = key, secrets or Secrets()
-        self.clock = clock or _Calendar()
-        self._lock = Lock()
-        self._append("")  # A path that cannot be written should fail now, not at the first call.
+        self.clock = clock or Calendar()
+
+    @abstractmethod
+    def add(self, line: str) -> None:
+        """Keep one line of JSON, or raise."""
+
+    @abstractmethod
+    def entries(self) -> list[Json]:
+        """All that was kept, oldest first."""
 
     def guard(self, user: str) -> Guard:
         require_user(user)
@@ -58,7 +50,7 @@ class AuditLog:
         about = {"user": user, "call": self._safe(call.id), "tool": self._safe(call.name)}
         try:
             self._write(about | {"event": "requested", "arguments": self._arguments(call)})
-        except OSError:
+        except Exception:
             return call.error("This call could not be recorded, so it did not run.")
         ending: Json = {"event": "crashed"}
         try:
@@ -66,17 +58,13 @@ class AuditLog:
             ending = self._ending(result)
             return result
         finally:
-            with suppress(OSError):  # To report a failure now would invite a second payment.
+            with suppress(Exception):  # To report a failure now would invite a second payment.
                 self._write(about | ending)
 
     def digest(self, secret: str) -> str:
         """What the log shows in place of `secret`. Search for it to find that secret's calls."""
         data = secret.encode("utf-8", "surrogatepass")
         return "hmac:" + hmac.new(self._key, data, "sha256").hexdigest()[:16]
-
-    def entries(self) -> list[Json]:
-        with self._lock, self.path.open(encoding="utf-8") as lines:
-            return [json.loads(line) for line in lines]
 
     def _arguments(self, call: ToolCall) -> str:
         try:
@@ -99,7 +87,34 @@ class AuditLog:
 
     def _write(self, entry: Json) -> None:
         when = datetime.fromtimestamp(self.clock.now(), UTC).isoformat(timespec="seconds")
-        self._append(json.dumps({"time": when} | entry) + "\n")  # JSON escapes forged line breaks.
+        self.add(json.dumps({"time": when} | entry))  # JSON escapes forged line breaks.
+
+
+class AuditLog(Audit):
+    """A JSON Lines file at `path`, outside the `workspace` that the tools can write to."""
+
+    def __init__(
+        self,
+        path: Path | str,
+        *,
+        key: bytes,
+        workspace: Path | str,
+        secrets: Secrets | None = None,
+        clock: Clock | None = None,
+    ) -> None:
+        self.path = Path(path).resolve()
+        if self.path.is_relative_to(Path(workspace).resolve()):
+            raise ValueError("Keep the audit log outside the workspace, where no tool can edit it.")
+        super().__init__(key=key, secrets=secrets, clock=clock)
+        self._lock = Lock()
+        self._append("")  # A path that cannot be written should fail now, not at the first call.
+
+    def add(self, line: str) -> None:
+        self._append(f"{line}\n")
+
+    def entries(self) -> list[Json]:
+        with self._lock, self.path.open(encoding="utf-8") as lines:
+            return [json.loads(line) for line in lines]
 
     def _append(self, text: str) -> None:
         with self._lock, open(self.path, "a", encoding="utf-8", opener=_for_owner_only) as file:
@@ -108,7 +123,7 @@ class AuditLog:
 
 @dataclass(frozen=True)
 class _UserAudit:
-    log: AuditLog
+    log: Audit
     user: str
 
     def __call__(self, call: ToolCall, proceed: Proceed) -> ToolResult:

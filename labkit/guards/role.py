@@ -11,7 +11,7 @@ Grants = Mapping[str, Collection[str]]  # For each role, the names of its tools.
 
 
 def roles(grants: Grants, role: str) -> Guard:
-    """Turn away calls to tools that `role` lacks. The application says what the role is."""
+    """Reject calls to tools that `role` lacks. The application says what the role is."""
     granted = _granted(grants, role)
     return Rule(
         lambda call: None if call.name in granted else f"You may not use {call.name}.", granted

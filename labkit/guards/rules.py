@@ -10,7 +10,7 @@ from labkit.tools import Policy, Tool
 
 
 def rule(objection: Callable[[ToolCall], str | None]) -> Guard:
-    """Turn a call away with what `objection` returns. Only None lets it pass.
+    """Reject a call with what `objection` returns. Only None lets it pass.
 
     `objection` must change nothing, since it is also consulted before a person is asked.
     """

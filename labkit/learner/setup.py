@@ -28,11 +28,15 @@ def _banner() -> Note:
     if mode == "mock" and (replies := settings.chosen["replies"]) and Path(replies).exists():
         from labkit.mock.recording import Replayer
 
-        model = ", ".join(Replayer(replies).models)
-        said = f"Replies were recorded from a real open model, {model}, whichever model a request names."
+        models = " and ".join(Replayer(replies).models)
+        said = f"Whichever model a request names, its reply is from a script, or was recorded from {models}."
         return Note("Mock mode.", f"{said} Token counts are estimated.", "program")
     if mode == "mock":
-        return Note("Mock mode.", "Replies are simulated and token counts estimated.", "program")
+        return Note(
+            "Mock mode.",
+            "Replies are scripted or simulated, and token counts estimated.",
+            "program",
+        )
     if mode == "local":
         from labkit.local import local_model
 

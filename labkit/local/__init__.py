@@ -7,5 +7,6 @@ recorded                    the replies that it gave to a lesson
 """
 
 from labkit.local.choose import local_model
+from labkit.local.recorded import recorded_model
 
-__all__ = ["local_model"]
+__all__ = ["local_model", "recorded_model"]

@@ -1,15 +1,12 @@
 """Install the runtime, and download and prepare a model. Each step can be interrupted and run again."""
 
 import shutil
-import subprocess
-import sys
 from collections.abc import Callable
-from importlib import invalidate_caches, metadata
 from pathlib import Path
 
 import psutil
-from packaging.requirements import Requirement
 
+from labkit._support.extras import install_extra
 from labkit._support.files import alone_in, write_whole
 from labkit.local.catalog import (
     Offer,
@@ -26,12 +23,13 @@ Say = Callable[[str], object]
 ELSEWHERE = (
     "You can also run a model with Ollama, and set LABKIT_LOCAL_URL=http://127.0.0.1:11434/v1."
 )
+RUNTIME = f"The runtime, llama.cpp, is built for Linux, Windows x64 and Apple silicon. {ELSEWHERE}"
 
 
 def install(name: str, say: Say) -> Path:
     file, offer = file_for(name), offer_named(name)
     with alone_in(models_folder()):
-        _install_runtime(say)
+        install_extra("local", say, RUNTIME)
         if file.exists() and is_damaged(file):
             say(f"{file} is damaged, so it will be fetched again.")
             file.unlink()
@@ -39,34 +37,6 @@ def install(name: str, say: Say) -> Path:
             _prepare(offer, file, say) if offer else _fetch(name, file, say)
             write_whole(checksum_path(file), checksum(file))
     return file
-
-
-def lacking() -> list[str]:
-    """The packages of the `local` extra that are not installed in a version that fits."""
-    found = []
-    for need in map(Requirement, metadata.requires("tool-use-lab") or []):
-        if (
-            need.marker
-            and need.marker.evaluate({"extra": "local"})
-            and not need.marker.evaluate({"extra": ""})
-        ):
-            versions = (one.version for one in metadata.distributions(name=need.name))
-            if not any(one in need.specifier for one in versions):
-                found.append(f"{need.name}{need.specifier}")
-    return found
-
-
-def _install_runtime(say: Say) -> None:
-    if not (packages := lacking()):
-        return
-    say("Installing the runtime: llama.cpp, as the package xllamacpp (MIT licence).")
-    pip = [sys.executable, "-m", "pip", "install", "--quiet", "--only-binary=:all:"]
-    if subprocess.call([*pip, *packages]):
-        raise SettingError(
-            f"the runtime could not be installed, and the reason is above. It needs {', '.join(packages)}, "
-            f"which are built for Linux, Windows x64 and Apple silicon. {ELSEWHERE}"
-        )
-    invalidate_caches()
 
 
 def _prepare(offer: Offer, file: Path, say: Say) -> None:

@@ -37,7 +37,7 @@ class MCPToolbox(Toolbox):
     every call waits for approval, unless `trust=True` lets the server's annotations decide.
 
     `prefix` keeps these names apart from another server's, and `originals` leads back from them.
-    A call is turned away if its tool's definition has changed since we connected. To hold a
+    A call is rejected if its tool's definition has changed since we connected. To hold a
     server to an earlier connection's definitions, pass that toolbox's `pins`.
 
     `auth` is sent to a URL with each request. Other servers run with your own rights and need none.

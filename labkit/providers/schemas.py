@@ -1,4 +1,4 @@
-"""Mend a tool's schema, so that one odd tool, as from an MCP server, never fails the whole request.
+"""Repair a tool's schema, so that one odd tool, as from an MCP server, never fails the whole request.
 
 An ordinary schema goes out as it is. The tool itself still validates against the original.
 """

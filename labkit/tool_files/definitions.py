@@ -23,7 +23,7 @@ _SCHEMAS = (
 _KINDS = {"name": str, "description": str, "strict": bool, "input_examples": list}
 _KINDS |= dict.fromkeys(_SCHEMAS, dict)
 _KIND_NAMES = {str: "text", bool: "true or false", list: "a list", dict: "a mapping"}
-# Real keys that are no part of a Definition. Any other key is taken for a slip.
+# Real keys that are no part of a Definition. Any other key is taken for a mistake.
 _SKIPPED = {"type", "cache_control", "defer_loading", "allowed_callers", "eager_input_streaming"}
 _SKIPPED |= {"title", "annotations", "icons", "execution", "_meta", "outputSchema", "output_schema"}
 _SKIPPED |= {"behavior", "response", "response_json_schema", "responseJsonSchema"}

@@ -5,6 +5,7 @@ from labkit.widgets.be_the_model import BeTheModel
 from labkit.widgets.changes import world_diff
 from labkit.widgets.comparison import Comparison
 from labkit.widgets.errors import shows_error
+from labkit.widgets.expected import expect_calls
 from labkit.widgets.playground import Playground
 from labkit.widgets.stepper import Stepper
 from labkit.widgets.timeline import Timeline
@@ -19,6 +20,7 @@ __all__ = [
     "Stepper",
     "Timeline",
     "TokenChart",
+    "expect_calls",
     "pretty",
     "shows_error",
     "transcript",

@@ -61,11 +61,12 @@ class BeTheModel(View):
     def still(self) -> Stack:
         if not self.waiting:
             return Stack(self.run)
-        request = Messages(None).encode(self._request)
+        request, is_first = Messages(None).encode(self._request), not self.run.turns
         return Stack(
-            Trace([line for entry in self.run.history for line in lines_of(entry)]),
-            Listing("The tools that you are offered", request.get("tools", []), open=True),
+            Listing("The tools that you are offered", request.get("tools", []), open=is_first),
             Listing("The whole request", request),
+            # Last, so that the result of a move appears right above the controls.
+            Trace([line for entry in self.run.history for line in lines_of(entry)]),
             Note("Your turn.", "Ask for a tool, or give your final answer.", "model"),
         )
 

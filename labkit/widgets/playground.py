@@ -61,6 +61,8 @@ class Playground(View):
                 else error
             )
             return Stack(Note("The schema is not valid JSON:", f"{where}.", "bad"))
+        if problem := _not_a_schema(schema):
+            return Stack(Note("That is not a valid JSON Schema:", problem, "bad"))
         fault = [] if form["Fault"] == "none" else [getattr(faults, form["Fault"])(times=None)]
         mock = Mock()
         try:
@@ -118,3 +120,14 @@ class Playground(View):
             one.continuous_update = False
             one.observe(lambda _: send(), "value")
         return VBox([*inputs, HBox([button("Send", send)]), picture])
+
+
+def _not_a_schema(schema: Json) -> str:
+    from jsonschema import Draft202012Validator, SchemaError
+
+    try:
+        Draft202012Validator.check_schema(schema)
+    except SchemaError as error:
+        place = ".".join(map(str, error.path))
+        return f'at {place}, {error.message}. A property is written like {{"type": "integer"}}.'
+    return ""

@@ -23,8 +23,11 @@ class View(ABC):
         return repr(self.still())
 
     def _repr_mimebundle_(self, **_: Any) -> Json:
+        from ipywidgets import HTML, VBox
+
+        live = VBox([HTML(render("live")), self.controls()]).add_class("labkit-view")
         html = render("still", content=self.still()._repr_html_())
-        return {**self.controls()._repr_mimebundle_(), "text/plain": repr(self), "text/html": html}
+        return {**live._repr_mimebundle_(), "text/plain": repr(self), "text/html": html}
 
 
 def button(label: str, action: Callable[[], object]) -> Any:

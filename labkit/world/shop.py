@@ -46,23 +46,27 @@ class Change:
 
 
 class Shop:
-    """A fresh shop. No two share anything."""
+    """A fresh shop. No two share anything, unless they keep their database in one `file`."""
 
-    def __init__(self) -> None:
+    def __init__(self, file: Path | str | None = None) -> None:
+        self.file = file
         self.queries: list[str] = []
         self.outbox: list[Json] = []
         self.web = shop_web()
         self.lock = RLock()  # One connection serves every thread, so they take turns.
-        self.db = sqlite3.connect(":memory:", check_same_thread=False, isolation_level=None)
+        self.db = sqlite3.connect(file or ":memory:", check_same_thread=False, isolation_level=None)
         self.db.row_factory = sqlite3.Row
         self.db.setlimit(sqlite3.SQLITE_LIMIT_ATTACHED, 0)  # Injected SQL cannot open a file.
-        self.db.executescript(files("labkit.world").joinpath("shop.sql").read_text("utf-8"))
         weakref.finalize(self, self.db.close)
+        if not self.db.execute("SELECT 1 FROM sqlite_master").fetchone():
+            contents = files("labkit.world").joinpath("shop.sql").read_text("utf-8")
+            self.db.executescript(f"BEGIN; {contents} COMMIT;")
 
     def sql(self, query: str, *values: Any) -> list[Json]:
         """Run one statement, with a value for each `?` in it, and return its rows."""
         with self.lock:
-            self.queries.append(query)
+            if not self.file:  # A shop that lasts would fill the memory with them.
+                self.queries.append(query)
             return [dict(row) for row in self.db.execute(query, values)]
 
     def order(self, order_id: int) -> Json:
@@ -73,7 +77,7 @@ class Shop:
 
     def weather(self, city: str) -> Json:
         for name, (celsius, sky) in WEATHER.items():
-            if name.casefold() == city.casefold():
+            if name.casefold() == city.partition(",")[0].strip().casefold():  # Or "Oslo, Norway".
                 return {"city": name, "celsius": celsius, "sky": sky}
         raise ToolError(f"No forecast for {city}. There is one for {', '.join(WEATHER)}.")
 

@@ -4,12 +4,13 @@
 # A language model can only read and write text. Yet assistants look up orders, send email and edit
 # files. This course shows how that works, how it breaks, and how to build it so that it holds.
 #
-# You need to know Python, and to run version 3.11 or newer.
-# You do not need an API key, and you need not have used a model from code before. This page takes five minutes.
+# You need about a year of Python: functions, dicts, classes, exceptions and list comprehensions. We explain the rest.
+# You need no account, and you need not have used a model from code before. This page takes ten minutes.
 #
 # ## Your first tool call
 #
-# Click the cell below and press **Shift+Enter**, then do the same with the next one.
+# A **tool** is a function that a model may ask us to run. Click the cell below and press **Shift+Enter**, then do the same
+# with the next one. It offers a model one tool, and asks it a question. You need not understand the code yet.
 
 # %%
 import labkit
@@ -40,15 +41,14 @@ agent.run('Count the letter "s" in the word "Mississippi"')
 # | **program** | Your code. It decides whether the request is carried out. |
 # | **tool** | An ordinary function, which does the work. |
 #
-# A real language model wrote those replies, and we recorded them. Change the word between the quotes and run the cell
-# again. There is no recording of your question, so a simple stand-in answers it, as you will read below. By the end of lesson 02 you will have written everything
+# A real language model wrote those replies, and we recorded them. By the end of lesson 02 you will have written everything
 # behind that table yourself.
 #
 # ## The map
 #
 # You are building the assistant of Juniper Outdoor, a small made-up shop for hikers. Ada and Boris
-# are two of its customers. Take the six core lessons in order: with a few exercises each, they fill one day.
-# After that, pick what you need. A lesson under "Needs" brings its own needs with it.
+# are two of its customers. Take the six core lessons in order. They take about five hours, and all their exercises about eight more.
+# After that, pick what you need. Before a lesson, take those under "Needs", and those that they need in turn.
 #
 # **The core**
 #
@@ -66,22 +66,22 @@ agent.run('Count the letter "s" in the word "Mississippi"')
 # | Lesson | You learn to | Needs | Then practise |
 # |---|---|---|---|
 # | [07 Tool design](07_tool_design.ipynb) | Write tools that a model chooses and uses well | 03 | [Exercises](../exercises/07_tool_design.ipynb) |
-# | [08 Structured output](08_structured_output.ipynb) | Get data, not prose, and know when not to trust it | 03 | [Exercises](../exercises/08_structured_output.ipynb) |
-# | [09 One agent, many providers](09_providers.ipynb) | Run one agent on five wire formats and local models | 03 | [Exercises](../exercises/09_providers.ipynb) |
+# | [08 Structured output](08_structured_output.ipynb) | Get data instead of sentences, and know when not to trust it | 03 | [Exercises](../exercises/08_structured_output.ipynb) |
+# | [09 One agent, many providers](09_providers.ipynb) | Run one agent on Anthropic, OpenAI, Google and your own computer | 03 | [Exercises](../exercises/09_providers.ipynb) |
 # | [10 Streaming and thinking](10_streaming_and_thinking.ipynb) | Assemble a reply from pieces, and send thinking back | 09 | [Exercises](../exercises/10_streaming_and_thinking.ipynb) |
 # | [11 Failures](11_failures.ipynb) | Retry, time out and fall back without charging twice | 02 | [Exercises](../exercises/11_failures.ipynb) |
-# | [12 Patterns](12_patterns.ipynb) | Route, chain, verify, retrieve and delegate | 03 | [Exercises](../exercises/12_patterns.ipynb) |
+# | [12 Patterns](12_patterns.ipynb) | Use routers, chains, retrieval (RAG) and sub-agents | 03 | [Exercises](../exercises/12_patterns.ipynb) |
 #
 # **Production**
 #
 # | Lesson | You learn to | Needs | Then practise |
 # |---|---|---|---|
-# | [13 Permissions](13_permissions.ipynb) | Limit who may do what, and keep a record | 04, 06 | [Exercises](../exercises/13_permissions.ipynb) |
+# | [13 Permissions](13_permissions.ipynb) | Limit who may do what, and keep a record | 04, 06, 11 | [Exercises](../exercises/13_permissions.ipynb) |
 # | [14 MCP in depth](14_mcp_in_depth.ipynb) | Use several servers, over HTTP, when one may lie | 03, 05, 06 | [Exercises](../exercises/14_mcp_in_depth.ipynb) |
 # | [15 Context and cost](15_context_and_cost.ipynb) | See where tokens go, and spend fewer | 03 | [Exercises](../exercises/15_context_and_cost.ipynb) |
-# | [16 Many tools](16_many_tools.ipynb) | Search 500 tools, and run a model's program safely | 13, 15 | [Exercises](../exercises/16_many_tools.ipynb) |
-# | [17 Testing and evals](17_testing_and_evals.ipynb) | Test your program, and measure the model | 07 | [Exercises](../exercises/17_testing_and_evals.ipynb) |
-# | [18 Capstone](18_capstone.ipynb) | Ship the assistant as a web service | 03, 11, 13 | [Exercises](../exercises/18_capstone.ipynb) |
+# | [16 Many tools](16_many_tools.ipynb) | Search 500 tools, and run a model's program safely | 12, 13, 15 | [Exercises](../exercises/16_many_tools.ipynb) |
+# | [17 Testing and evals](17_testing_and_evals.ipynb) | Test your program, and measure the model | 07, 11 | [Exercises](../exercises/17_testing_and_evals.ipynb) |
+# | [18 Capstone](18_capstone.ipynb) | Turn the assistant into a web service with a chat page | 03, 11, 13 | [Exercises](../exercises/18_capstone.ipynb) |
 #
 # **Practice**
 #
@@ -89,6 +89,13 @@ agent.run('Count the letter "s" in the word "Mississippi"')
 # |---|---|---|---|
 # | [19 The bug clinic](19_bug_clinic.ipynb) | Find and repair bugs that developers really hit | 02; each case names its own | [Exercises](../exercises/19_bug_clinic.ipynb) |
 # | [20 The arena](20_arena.ipynb) | Break weak agents, and defend them for a score | 13 | [Exercises](../exercises/20_arena.ipynb) |
+#
+# **Beyond the shop**
+#
+# | Lesson | You learn to | Needs | Then practise |
+# |---|---|---|---|
+# | [21 A coding agent](21_coding_agent.ipynb) | Build an agent that finds and fixes a bug | 07, 16 | [Exercises](../exercises/21_coding_agent.ipynb) |
+# | [22 Frameworks](22_frameworks.ipynb) | Use Pydantic AI, the OpenAI Agents SDK and LangGraph | 04, 06 | [Exercises](../exercises/22_frameworks.ipynb) |
 #
 # ## How to work
 #
@@ -107,32 +114,33 @@ agent.run('Count the letter "s" in the word "Mississippi"')
 # %% [markdown]
 # **Expect red boxes.** Lessons make mistakes on purpose, so that you meet each error here first.
 #
-# **Do the exercises.** Under each one, `check("name")` tries your code and shows what it expected
-# and what it got. `hint("name")` gives one more hint each time you run it. Checks look at what your
+# **Do the exercises.** Under each one, `check("name")` tries your code and shows your points, what it expected
+# and what it got. `hint("name")` gives a hint about that failure, and one more each time you run it. Checks look at what your
 # code does, so any correct answer passes. Explained answers are in the `solutions` folder. In a class, your
 # instructor decides when you get those.
 #
 # ## Who is answering?
 #
-# The client above is Anthropic's official Python SDK, unchanged. Its requests go to a **mock**: a
-# stand-in for the provider that lives inside this notebook's process. The mock answers in three ways, and each trace says which it was.
+# A **provider** is a company that runs models, such as Anthropic (Claude), OpenAI (GPT) or Google (Gemini). Programs reach it
+# through its **API**, a web service, usually with its **SDK**, a Python package.
 #
-# - A **recording** holds what a real, small, open model replied to this very request. So far, this page and lesson 01 have one.
-# - A **simulator** answers other requests. It matches the words of your prompt to your tools. It is a set of rules, not a
-#   language model: keep prompts plain, and forgive its wooden answers. Writing an argument as
-#   `name=value` always works.
-# - A **script** gives exact replies. Lessons use one to make the model misbehave on cue.
+# The cell above uses Anthropic's official SDK, unchanged. But its requests go to a **mock**: a pretend provider inside this
+# notebook. The mock **refuses the requests that the real APIs refuse**, with the same errors. It answers the others in one of three
+# ways, and each trace says which.
 #
-# Above all, the mock **refuses the requests that the real APIs refuse**, with their errors. So it
-# can teach you the protocol, and show what your code does when things go wrong.
+# - A **recording** holds what a real model replied to this very request. That model is SmolLM3-3B, which anyone can download. It
+#   is far smaller than Claude or GPT and makes more mistakes, so you will meet them early.
+# - A **script** is a list of replies that we wrote. Lessons use one to show an exact failure.
+# - The **simulator** answers when you change a prompt, since there is no recording of your words. It is a set of rules and not a
+#   model, so keep prompts simple. Try it: change the word in the cell above, and run it again.
 #
 # ## Asking a real model yourself
 #
 # **With no key.** Open a terminal (**File → New → Terminal**) and run `labkit model`. It downloads a small open model (0.7 GB)
 # that runs on your own computer. Then start any notebook with `labkit.setup("local")`, and that model answers your own prompts.
-# It is far smaller than Claude or GPT, so expect some mistakes.
+# It is smaller still, and its replies will differ from those that the lessons describe. `labkit model large` gets the recorded one (6 GB).
 #
-# **With a provider's key.** Put a file named `.env` in your course folder, beside `notebooks`, and restart the kernel:
+# **With a provider's key,** which is a password for a paid account. Put a file named `.env` in your course folder, beside `notebooks`, and restart the kernel (**Kernel → Restart Kernel**):
 #
 # ```text
 # LABKIT_MODE=live
@@ -140,7 +148,7 @@ agent.run('Count the letter "s" in the word "Mississippi"')
 # OPENAI_API_KEY=...
 # ```
 #
-# The same cells then call real models, which costs money, up to a cap that the banner shows. A key
+# The same cells then call real models, which costs money, up to a limit that the first cell of each notebook shows. A key
 # alone changes nothing: only `LABKIT_MODE` does. Scripted cells and checks always use the mock.
 #
 # **Next:** [01 A single tool](01_single_tool.ipynb)

@@ -11,7 +11,7 @@
 # - make the whole round trip by hand, on Anthropic's API and on OpenAI's;
 # - recognise the errors that nearly everyone meets on the way.
 #
-# **Time:** about 40 minutes. **Needs:** Python, and nothing else.
+# **Time:** about 50 minutes, and 55 for the exercises. **Needs:** Python, and nothing else.
 
 # %%
 import json
@@ -22,7 +22,7 @@ import openai
 import labkit
 from labkit.clients import anthropic_client, openai_client
 from labkit.models import CLAUDE, GPT, GPT_CHAT
-from labkit.widgets import Playground, pretty, shows_error, transcript
+from labkit.widgets import Playground, expect_calls, pretty, shows_error, transcript
 from labkit.world import Shop
 
 labkit.setup(replies="replies/01.json")
@@ -30,9 +30,10 @@ labkit.setup(replies="replies/01.json")
 # %% [markdown]
 # ## A question the model cannot answer
 #
-# `anthropic_client()` returns the official `anthropic.Anthropic` client, wired to the mock. A request
+# `anthropic_client()` returns the official `anthropic.Anthropic` client, connected to the mock. A request
 # names a model, limits the reply's length in **tokens** (pieces of words), and lists the messages.
-# It may also carry a **system prompt**: standing instructions, which your program sends with every request.
+# It may also carry a **system prompt**: general instructions, which your program sends with every request.
+# (`pretty` prints a reply as **JSON**, the text format in which APIs exchange lists and dicts.)
 
 # %%
 claude = anthropic_client()
@@ -42,11 +43,11 @@ reply = claude.messages.create(model=CLAUDE, max_tokens=1000, messages=[question
 pretty(reply.content)
 
 # %% [markdown]
-# Read the `text`. It is a real reply, which we recorded from a small open model that stands in for Claude. The model
+# Read the `text`. It is a real reply, which we recorded from a small model that takes Claude's place. The model
 # has never seen our shop, so it can only ask what we mean. That is the good case. In the bad case a model makes an
 # answer up, which is called a **hallucination**. (The empty `thinking` block is explained below.)
 #
-# Our own code, on the other hand, needs one line.
+# Our own code needs only one line. `Shop` is the course's pretend shop, with a small database.
 
 # %%
 shop = Shop()
@@ -79,8 +80,8 @@ GET_ORDER = {
 
 # %% [markdown]
 # The `description` is how the model decides *when* to use the tool, so write it as you would for a
-# new colleague. The `input_schema` says *how*, in a standard notation called **JSON Schema**. A few
-# of its words go a long way:
+# new colleague. The `input_schema` says *how*, in a standard notation called **JSON Schema**. You need
+# only a few of its words:
 #
 # | In Python | In JSON Schema |
 # |---|---|
@@ -113,7 +114,7 @@ print("queries:", shop.queries)
 pretty(reply.content)
 
 # %% [markdown]
-# This is the one idea that the whole course rests on: **the model asks, and your code runs.**
+# This is the most important idea in the course: **the model asks, and your code runs.**
 #
 # One reply of the model is called a **turn**, and its **stop reason** says why it ended. Here `tool_use`
 # means "I have stopped because I need something from you". The reply's
@@ -127,8 +128,14 @@ pretty(reply.content)
 # Step 3 is plain Python. We pick the block by its type, because a reply
 # may also hold text, or **thinking**: notes that the model writes for itself before it acts. Those
 # often come first.
+#
+# Two pieces of Python: `next(...)` gives the first item that fits, and `**` turns a dict into named arguments, so
+# `get_order(**{"order_id": 1042})` means `get_order(order_id=1042)`.
 
 # %%
+# If your own model did something else, this line says so and uses a script. Lesson 02 handles any reply.
+reply = expect_calls(reply, "get_order", {"order_id": 1042})
+
 call = next(block for block in reply.content if block.type == "tool_use")
 order = get_order(**call.input)
 order
@@ -138,7 +145,7 @@ order
 #
 # Step 4 is where people get stuck, so let us get stuck on purpose. A **result** travels in a
 # `tool_result` block, inside a `user` message, since "user" here means "everyone but the model". It
-# quotes the call's id, the way a reply to a letter quotes its reference.
+# repeats the call's id, to say which call it answers. `json.dumps` turns our dict into JSON text.
 
 # %%
 result = {"type": "tool_result", "tool_use_id": call.id, "content": json.dumps(order)}
@@ -179,7 +186,7 @@ with shows_error(anthropic.BadRequestError):
 
 # %% [markdown]
 # That is the same rule seen from the other side. **Every call needs a result, and every result needs
-# a call.** One more slip is common: handing over the dict itself. (`a | b` makes a new dict from two. Where both
+# a call.** One more mistake is common: sending the dict itself. (`a | b` makes a new dict from two. Where both
 # have a key, the value from `b` is used.)
 
 # %%
@@ -188,8 +195,8 @@ with shows_error(anthropic.BadRequestError):
 
 # %% [markdown]
 # That message misleads a little. The API takes either text or a list of blocks, and mentions only the
-# list. A model reads text, so send text: that is what `json.dumps` was for. Now all three parts,
-# in order:
+# list. A model reads text, so send text: that is what `json.dumps` was for. Now we send all three parts,
+# in order. (`[*messages, final]` is a new list: all of `messages`, and then `final`.)
 
 # %%
 messages = [question, model_turn, result_turn]
@@ -203,7 +210,7 @@ transcript([*messages, final])
 # everything in the first.
 #
 # To get the answer as a string, join the text blocks. You will often see `final.content[0].text`,
-# which crashes on the day the first block is thinking.
+# which crashes when the first block is thinking, as it is here.
 
 # %%
 "".join(block.text for block in final.content if block.type == "text")
@@ -211,8 +218,8 @@ transcript([*messages, final])
 # %% [markdown]
 # ## The same trip on OpenAI
 #
-# The idea is the same everywhere, and the spelling is not. Here is what OpenAI's **Responses** API
-# makes of our definition:
+# The idea is the same at every provider, but the names of the fields differ. Let us send our definition to OpenAI's
+# **Responses** API:
 
 # %%
 gpt = openai_client()
@@ -232,15 +239,16 @@ GET_ORDER_OPENAI = {
 }
 
 response = gpt.responses.create(model=GPT, tools=[GET_ORDER_OPENAI], input=[question])
-item = next(item for item in response.output if item.type == "function_call")
-pretty(item)
+items = [item for item in response.output if item.type == "function_call"]
+pretty(items)
 
 # %% [markdown]
 # Look closely, because there are two traps here. The first is `arguments`. See the quotes around it?
 
 # %%
 with shows_error(TypeError):
-    get_order(item.arguments["order_id"])
+    for item in items:
+        get_order(item.arguments["order_id"])
 
 # %% [markdown]
 # Anthropic hands you the arguments as a dict. OpenAI hands you the JSON *text* that the model wrote,
@@ -250,10 +258,11 @@ with shows_error(TypeError):
 # one that a result quotes.
 
 # %%
-order = get_order(**json.loads(item.arguments))
-output = {"type": "function_call_output", "call_id": item.call_id, "output": json.dumps(order)}
+history = [question, *response.output]
+for item in items:
+    text = json.dumps(get_order(**json.loads(item.arguments)))
+    history.append({"type": "function_call_output", "call_id": item.call_id, "output": text})
 
-history = [question, *response.output, output]
 gpt.responses.create(model=GPT, tools=[GET_ORDER_OPENAI], input=history).output_text
 
 # %% [markdown]
@@ -268,7 +277,7 @@ chat = [question]
 completion = gpt.chat.completions.create(model=GPT_CHAT, tools=tools, messages=chat)
 chat.append(completion.choices[0].message)
 
-for tool_call in chat[-1].tool_calls:
+for tool_call in chat[-1].tool_calls or []:  # It is None if the model made no call.
     order = get_order(**json.loads(tool_call.function.arguments))
     chat.append({"role": "tool", "tool_call_id": tool_call.id, "content": json.dumps(order)})
 
@@ -276,7 +285,7 @@ completion = gpt.chat.completions.create(model=GPT_CHAT, tools=tools, messages=c
 transcript([*chat, completion.choices[0].message])
 
 # %% [markdown]
-# These three spellings are called **wire formats**. Nobody memorises them; come back to this table.
+# These three ways of writing the same thing are called **wire formats**, since they are what travels over the network. Nobody memorises them; come back to this table.
 #
 # | | Anthropic Messages | OpenAI Responses | OpenAI Chat Completions |
 # |---|---|---|---|
@@ -288,8 +297,10 @@ transcript([*chat, completion.choices[0].message])
 #
 # ## Let the function describe itself
 #
-# A definition written by hand drifts away from its function as the code changes. Yet a well-written
-# function already says it all: its name, its type hints and its docstring. labkit's `@tool` reads them.
+# When a function changes, it is easy to forget its definition. But a well-written function already says it all: in its name,
+# its **type hints** (such as `city: str`) and its **docstring** (the text in triple quotes). labkit's `@tool` reads them.
+# The `@` marks a **decorator**, which takes the function below it and returns something in its place, here a tool.
+# The hint `Literal[...]` means "one of these values".
 
 # %%
 from typing import Literal
@@ -316,9 +327,9 @@ pretty(Messages.define(delivery_days))
 # There is no magic in it: out comes the kind of dict that you wrote above. `Literal` became an `enum`,
 # the default made `speed` optional, and the lines under `Args:` became descriptions.
 #
-# **Your turn.** Run the next cell, change the prompt and press *Send*. (The simulator answers a changed prompt, unless you are in local mode.) Leave out the city, and the
-# simulator asks for it. Try "Tell me a joke", and there is no call at all: a tool is an offer, so
-# your code must be ready for either kind of reply. Then put a space in the tool's name.
+# **Your turn.** Run the next cell, change the prompt and press *Send*. (The simulator answers a changed prompt, unless you use a
+# model of your own.) Leave out the city. Then try "Tell me a joke", and there is no call at all: a tool is an offer, so
+# your code must be ready for either kind of reply. Last, put a space in the tool's name.
 
 # %%
 Playground(delivery_days, "How many days does express delivery to Lisbon take?")
@@ -342,7 +353,7 @@ Playground(delivery_days, "How many days does express delivery to Lisbon take?")
 # ## Arguments come from a stranger
 #
 # Models are unreliable at arithmetic, so a calculator is many people's first tool, and it is often
-# written like this. But a model writes what its prompt leads it to write, and the prompt comes from
+# written like this. Python's `eval` runs any text as code. But a model writes what its prompt leads it to write, and the prompt comes from
 # whoever is typing.
 
 
@@ -356,10 +367,10 @@ print(careless_calculator("shop.sql('SELECT email FROM customers')"))
 
 # %% [markdown]
 # The second "sum" read our customer list. Allowing only digits and operators does not rescue `eval`,
-# either: `9**9**9` passes that test, and would freeze this notebook. (Take our word for it.)
+# either: `9**9**9` passes that test, and its answer has 370 million digits. Do not try it: the notebook would freeze.
 #
 # The safe way is to *read* the expression without running it. Python's `ast` module turns text into
-# a tree of nodes:
+# a tree of **nodes**. Below, a `BinOp` is an operation with a left and a right side, a `UnaryOp` has one side, and a `Constant` is a number.
 
 # %%
 import ast
@@ -369,7 +380,7 @@ print(ast.dump(tree, indent=2))
 
 # %% [markdown]
 # Then you work out the value yourself, for the kinds of node that you chose, and refuse all others.
-# A list of what is permitted is called an **allow-list**. Here is a calculator that can only add:
+# A list of what is permitted is called an **allow-list**. Here is a calculator that can only add. It calls itself for each side of a `+`.
 
 
 # %%
@@ -394,7 +405,7 @@ with shows_error(ValueError):
 # - The API remembers nothing. Send the question, the model's turn and the result, every time.
 # - A result is text, and it quotes its call's id.
 # - Anthropic's arguments are a dict, and OpenAI's are JSON text.
-# - Treat arguments as you would a form on a public web page.
+# - Never trust arguments. Whoever writes the prompt can control them.
 #
 # ## Test yourself
 

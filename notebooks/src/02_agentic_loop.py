@@ -11,7 +11,7 @@
 # - act correctly on every reason a model has for stopping;
 # - turn bad calls and failing tools into results that the model can recover from.
 #
-# **Time:** about 45 minutes. **Needs:** [lesson 01](01_single_tool.ipynb).
+# **Time:** about 55 minutes, and 80 for the exercises. **Needs:** [lesson 01](01_single_tool.ipynb).
 
 # %%
 import json
@@ -26,7 +26,7 @@ from labkit.providers import Messages
 from labkit.widgets import BeTheModel, Stepper, TokenChart, shows_error, transcript
 from labkit.world import Shop
 
-labkit.setup()
+labkit.setup(replies="replies/02.json")
 
 # %% [markdown]
 # ## One trip is not enough
@@ -69,8 +69,9 @@ def send(client, messages):
 
 
 # %% [markdown]
-# Before we write any loop, sit in the model's seat. Run the next cell and answer the customer. You can
-# do what a model can, and no more: read the request, then ask for a tool or give your answer.
+# Before we write any loop, play the model yourself. Run the next cell and answer the customer. You can
+# do what a model can, and no more: read the request, then ask for a tool or give your answer. Write arguments as JSON,
+# such as `{"order_id": 1042}`.
 
 # %%
 QUESTION = "Where is order 1042 going, and what is the weather there?"
@@ -78,11 +79,12 @@ BeTheModel(QUESTION, [get_order, get_weather])
 
 # %% [markdown]
 # You could not ask for the weather until you knew the city, and you learned the city only from the first
-# result. So this question takes a second go, and another might take a fifth.
+# result. So this question takes two round trips, and another might take five.
 #
 # ![Ask the model, and look at why it stopped. If it wants tools, run them, append the results and ask again. If it has finished, return the answer. Otherwise stop.](img/loop.svg)
 #
-# This is the loop as it is usually first written. It works, and it has three bugs.
+# This is the loop as it is usually first written. It works, and it has three bugs. We try it on a **script**: a list of the exact
+# turns that the mock will give. This one makes the moves that you just made. A real model gets its turn when the bugs are fixed.
 
 
 # %%
@@ -101,14 +103,19 @@ def first_loop(client, question):
         messages.append({"role": "user", "content": results})
 
 
-transcript(first_loop(anthropic_client(), QUESTION))
+MOVES = [
+    call("get_order", order_id=1042),
+    call("get_weather", city="Oslo"),
+    "It is going to Oslo, where it is snowing.",
+]
+transcript(first_loop(anthropic_client(Mock(MOVES)), QUESTION))
 
 # %% [markdown]
-# Nothing in our code says "first the order, then the weather". The model chose that, one step at a time.
+# Nothing in our code says "first the order, then the weather". The model's turns decide that, one step at a time. You will also see this loop called **ReAct**, for "reason and act".
 #
 # ## The history only grows
 #
-# To see what was sent, we make the `Mock` ourselves and hand it to the client. It keeps a log.
+# A `Mock` keeps a log, so we can see what was sent.
 
 # %% [markdown] tags=["quiz"]
 # **Predict.** That run took three requests. How many messages did each one hold?
@@ -119,7 +126,7 @@ transcript(first_loop(anthropic_client(), QUESTION))
 # - [x] 1, 3, 5 :: Each round appends the model's turn and our results.
 
 # %%
-mock = Mock()
+mock = Mock(MOVES)
 first_loop(anthropic_client(mock), QUESTION)
 
 print([len(request["messages"]) for request in mock.requests])
@@ -129,12 +136,11 @@ Stepper(mock, at=3)
 # Step back and forth, and watch the right-hand side: each request is the last one, with two messages added.
 #
 # Always append, and never rebuild. It has a price: you pay for the first result again in every later
-# request. A loop that goes round too often gets more expensive with each turn, which brings us to the first bug.
+# request. So a long loop gets more expensive with each turn, which brings us to the first bug.
 #
 # ## Bug 1: it may never end
 #
-# Models do get stuck, asking for the same thing again and again. To see that on demand, we give the
-# mock a **script**: the exact turns that the model will take. This one repeats for ever.
+# Models do get stuck, asking for the same thing again and again. This script does so for ever, since `repeat(x)` gives `x` without end.
 
 # %%
 stuck = Mock(repeat(call("get_order", order_id=1042)), max_requests=50)
@@ -143,7 +149,7 @@ with shows_error(Runaway):
     first_loop(anthropic_client(stuck), "Where is order 1042?")
 
 # %% [markdown]
-# The mock pulled the plug. A real provider would have gone on answering, and billing. The repair is a
+# The mock stopped it. A real provider would have gone on answering, and charging you. The fix is a
 # **step limit**: `for step in range(max_steps)` where we wrote `while True`.
 #
 # ## Bug 2: "not finished" does not mean "wants tools"
@@ -164,14 +170,14 @@ shop.read_file(shop.notes / "staff.txt")
 #
 # | `stop_reason` | What happened | What your loop does |
 # |---|---|---|
-# | `tool_use` | The model wants results | Run the calls, and go round |
+# | `tool_use` | The model wants results | Run the calls, and ask again |
 # | `end_turn` | It has finished | Return the answer |
-# | `stop_sequence` | It wrote a stop string that you set | Return the answer |
-# | `pause_turn` | The provider paused a long turn | Append the turn, and send again with nothing added |
+# | `stop_sequence` | It wrote a text that you listed in `stop_sequences`, to mean "end here" | Return the answer |
+# | `pause_turn` | The provider was running a tool of its own, such as a web search, and paused because that took long | Append the turn, and send again with nothing added |
 # | `max_tokens` | The reply hit your length limit | Stop: its text and calls may be cut short |
-# | `model_context_window_exceeded` | The conversation no longer fits | Stop |
+# | `model_context_window_exceeded` | The conversation is longer than the model can read | Stop |
 # | `refusal` | The model declined | Stop |
-# | `schema_enforcement_failed` | Its output did not fit the schema | Stop, and run none of its calls |
+# | `schema_enforcement_failed` | Its output did not fit a strict schema (lesson 03) | Stop, and run none of its calls |
 #
 # New reasons are added from time to time, so treat one that you do not know as "stop".
 #
@@ -198,7 +204,8 @@ for bad_call in (
 # process never reaches it. All that ever reaches it is a result, so **errors must become results**.
 #
 # That is the job of the **dispatcher**, the function that takes a call and always comes back with
-# something to say. We start with one that returns the text and whether it is an error.
+# something to say. We start with one that returns the text and whether it is an error. Python's `inspect` module lets it
+# compare the arguments with a function's parameters, without running the function.
 
 # %%
 import inspect
@@ -227,8 +234,8 @@ print(run_call("get_order", {"order_id": 9999}))
 # %% [markdown]
 # Three decisions are in there.
 #
-# - **`TOOLS` is an allow-list.** You will see `globals()[name]` in examples. That lets the model call
-#   any function in your program.
+# - **`TOOLS` is an allow-list.** Never look the name up among all your functions, as `globals()[name]` does.
+#   The model could then call any of them.
 # - **An error says what to try next.** The reader is a model, and it will act on what you write.
 # - **Only errors written for the model reach it.** A tool raises `ToolError` for those. The text of any
 #   other exception may hold a path, a query or a password, and the model may repeat it to the customer.
@@ -279,8 +286,6 @@ clumsy = Mock(
         call("get_order", number=1042),
         call("get_order", order_id=1042),
         "Your tent is on its way to Oslo.",
-        call("get_order", order_id=1043),
-        "Your head lamps are still being packed.",
     ]
 )
 messages = [{"role": "user", "content": "Where is order 1042?"}]
@@ -288,25 +293,41 @@ print(loop(anthropic_client(clumsy), messages))
 transcript(messages)
 
 # %% [markdown]
-# The recovery is scripted, but the chance to recover is real, and a moment ago there was none.
-#
-# A chat is the same list, kept for longer. Append what the user says next, and run the loop again:
+# That recovery was scripted. What does a real model do with our first question? A client with no `Mock` of ours gets a real model's replies.
 
 # %%
-messages.append({"role": "user", "content": "And order 1043?"})
-print(loop(anthropic_client(clumsy), messages))
-transcript(messages[-4:])
+messages = [{"role": "user", "content": QUESTION}]
+print(loop(anthropic_client(), messages))
+transcript(messages)
 
 # %% [markdown]
+# Read that run closely, because it shows two common mistakes. The model asked for the weather before it knew the city. Our dispatcher did its job,
+# and sent an error that says what to try. But this small model did not try again. It **made up a forecast**: in the shop's data, Oslo has snow at -3 °C.
+#
+# Larger models recover more often, but none does every time. `end_turn` means only that the model has stopped, and not that it is right. Lesson 04 prevents
+# the early call, and lesson 17 measures how often a model is wrong.
+#
+# A chat is the same list, kept for longer. Add what the user says next, and run the loop again:
+
+# %%
+chat = [*messages, {"role": "user", "content": "Thanks. Please look up order 1043 too."}]
+print(loop(anthropic_client(), chat))
+transcript(chat[len(messages) :])
+
+# %% [markdown]
+# It found the order, and then made the same two mistakes again. A model copies the patterns in its own history, the bad ones too.
+#
 # ## Keep results small
 #
 # Every result is sent again at every later step, so a tool that returns a whole table is expensive for
-# the rest of the conversation. The shop's orders are in SQLite. Let us give it a busy month, and try the
-# obvious way to shorten a result:
+# the rest of the conversation. The shop's orders are in SQLite, a small database that comes with Python. `shop.sql` runs a
+# command in the database language SQL, and puts our values where the `?` marks are. `SELECT` reads rows, and `REPLACE` adds one.
+#
+# Let us add 500 orders, and try the obvious way to shorten a result:
 
 # %%
 for number in range(2000, 2500):
-    shop.sql("INSERT INTO orders VALUES (?, 1, 'Enamel mug', 1, 9.0, 'packing', 'Oslo')", number)
+    shop.sql("REPLACE INTO orders VALUES (?, 1, 'Enamel mug', 1, 9.0, 'packing', 'Oslo')", number)
 
 everything = json.dumps(shop.sql("SELECT id, item FROM orders WHERE status = ?", "packing"))
 print(len(everything), "characters")
@@ -341,13 +362,15 @@ orders_to_pack()
 from labkit import Agent
 from labkit.providers import Responses
 
-agent = Agent(Responses(openai_client()), [get_order, get_weather, orders_to_pack])
-run = agent.run(QUESTION)
+agent = Agent(Responses(openai_client()), [get_order, orders_to_pack])
+run = agent.run("Which orders are waiting to be packed?")
 run
 
 # %% [markdown]
+# Compare the answer with the result above it: the model left out one order, and did not say that there are more. Always read a trace.
+#
 # `run.stop` says why it ended, and `run.answer` is `None` unless the model really finished. Here it meets
-# broken JSON, then a model that is stuck:
+# broken JSON, then a model that is stuck. (`chain` joins two scripts.)
 
 # %%
 from itertools import chain
@@ -360,7 +383,7 @@ agent.run("Where is order 1042?")
 # Look at the last call. No step was left in which the model could read its result, so it was not run. It
 # was still *answered*, because a history with an unanswered call can never be sent again.
 #
-# Here is what the step limit saves you. We let the stuck model go round twelve times, at made-up prices in
+# Here is what the step limit saves you. We give the stuck model twelve steps, at made-up prices in
 # dollars for a million tokens. It writes the same few tokens at each step, and reads more every time.
 
 # %%

@@ -2,8 +2,8 @@
 # # 03 · Strict mode
 #
 # So far we have hoped that a model's arguments would match our schema. By default that is all a schema
-# is: a polite request. This lesson turns it into a guarantee, and then shows how little a guarantee of
-# that kind covers.
+# is: a polite request. This lesson turns it into a guarantee, and then shows what that guarantee
+# does not cover.
 #
 # **You will be able to**
 #
@@ -11,7 +11,7 @@
 # - validate arguments with pydantic, and explain a failure so that a model can repair it;
 # - say which mistakes no schema can catch.
 #
-# **Time:** about 40 minutes. **Needs:** [lesson 02](02_agentic_loop.ipynb). You need not know pydantic.
+# **Time:** about 45 minutes, and 85 for the exercises. **Needs:** [lesson 02](02_agentic_loop.ipynb). You need not know pydantic.
 
 # %%
 import json
@@ -25,13 +25,15 @@ from labkit.mock import Mock, call, faults
 from labkit.models import CLAUDE, GPT
 from labkit.widgets import Playground, pretty, shows_error
 
-labkit.setup()
+labkit.setup(replies="replies/03.json")
 
 # %% [markdown]
 # ## A schema is only a request
 #
-# A customer wants two mugs, at 9 euros each. Now and then a model gets a type wrong. To see it today, we give
-# the mock a **fault**, a named way of misbehaving.
+# A customer wants two mugs, at 9 euros each. The shop knows each product by its code, which is called a **SKU**. The mug's is `MUG-7`.
+#
+# Now and then a model gets a type wrong. To be sure of seeing that, we script a good call, and give the mock a **fault**: a named way of
+# going wrong. (`{**ABOUT, ...}` copies the keys of `ABOUT` into a new dict, and `**options` collects any extra named arguments.)
 
 # %%
 SCHEMA = {
@@ -45,11 +47,12 @@ SCHEMA = {
 }
 ABOUT = {"name": "place_order", "description": "Order a product from the shop."}
 WANT_MUGS = [{"role": "user", "content": "Place an order for MUG-7, quantity 2"}]
+TWO_MUGS = call("place_order", sku="MUG-7", quantity=2)
 
 
 def ask_claude(schema, **options):
-    """The arguments that a sloppy model writes for our tool."""
-    client = anthropic_client(Mock(faults=[faults.wrong_types()]))
+    """The arguments that a careless model writes for our tool."""
+    client = anthropic_client(Mock([TWO_MUGS], faults=[faults.wrong_types()]))
     tools = [{**ABOUT, "input_schema": schema, **options}]
     reply = client.messages.create(model=CLAUDE, max_tokens=1000, tools=tools, messages=WANT_MUGS)
     return next(block.input for block in reply.content if block.type == "tool_use")
@@ -75,8 +78,7 @@ print(f"That will be {9 * arguments['quantity']} euros.")
 # crosses out every candidate that would break your schema. After `"quantity":`, a quotation mark is simply not
 # on the list. This is called *constrained decoding*.
 #
-# You ask for it with one key in the tool's definition. (Older guides also send an `anthropic-beta` header.
-# None is needed.)
+# You ask for it with one key in the tool's definition.
 
 # %%
 with shows_error(anthropic.BadRequestError):
@@ -91,18 +93,45 @@ CLOSED = SCHEMA | {"additionalProperties": False}
 ask_claude(CLOSED, strict=True)
 
 # %% [markdown]
-# The same sloppy model, and now it cannot get the types wrong.
+# The same fault, and now the types cannot be wrong.
 #
-# ## Each provider has its own subset
+# ## A real model, with and without it
 #
-# Let us take that very schema to OpenAI.
+# That fault was ours. What does a real model get wrong? These customers leave something out, or ask for something that the schema cannot hold.
+
+# %% [markdown] tags=["quiz"]
+# **Predict.** A customer says only "Please order some mugs for me". The schema requires a `sku` and a `quantity`. Does strict mode stop the model from making them up?
+#
+# - [ ] Yes, since values must come from the conversation :: Strict mode sees only the schema. It does not know where a value came from.
+# - [x] No, any string and any integer will do :: A made-up value has the right type, and that is all that is checked.
+# - [ ] Yes, it makes the model ask first :: A model may choose to ask, with or without strict mode. Nothing makes it.
+
+# %%
+claude = anthropic_client()
+
+for text in ("Please order some mugs for me.", "Order two and a half metres of ROPE-9."):
+    print(text)
+    for strict in (False, True):
+        tools = [{**ABOUT, "input_schema": CLOSED, "strict": strict}]
+        asked = [{"role": "user", "content": text}]
+        reply = claude.messages.create(model=CLAUDE, max_tokens=1000, tools=tools, messages=asked)
+        calls = [block.input for block in reply.content if block.type == "tool_use"]
+        print(f"  strict={strict}:", calls or "no call")
+
+# %% [markdown]
+# The model invented a product, a quantity and a note, and turned two and a half metres into two. It did exactly the same in strict mode, because every one of those
+# calls fits the schema. **Strict mode guarantees the shape of the arguments, and not that they are true.** We come back to that below.
+#
+# ## Each provider has its own rules
+#
+# In strict mode a provider accepts only a part of JSON Schema. Let us take the same schema to OpenAI.
 
 
 # %%
 def ask_gpt(schema):
     tools = [{"type": "function", **ABOUT, "parameters": schema, "strict": True}]
     response = openai_client().responses.create(model=GPT, tools=tools, input=WANT_MUGS)
-    return next(item.arguments for item in response.output if item.type == "function_call")
+    return [item.arguments for item in response.output if item.type == "function_call"]
 
 
 with shows_error(openai.BadRequestError):
@@ -146,7 +175,7 @@ with shows_error(anthropic.BadRequestError):
 # [tries to make your schema strict](https://developers.openai.com/api/docs/guides/function-calling#strict-mode), so an optional
 # `note` becomes required, and the model has to fill it in. Always write `"strict": True` or `"strict": False`.
 #
-# **Your turn.** Here is the first schema again, with the sloppy model. Set *Strict* to "on, with the schema
+# **Your turn.** Here is the first schema again, with the careless model. Set *Strict* to "on, with the schema
 # as written", and edit the schema until both Anthropic and OpenAI accept it.
 
 # %%
@@ -157,9 +186,10 @@ Playground(Definition(**ABOUT, schema=SCHEMA), WANT_MUGS[0]["content"], fault="w
 # %% [markdown]
 # ## Write the rules once, with pydantic
 #
-# Nobody wants to keep two versions of each schema by hand. With **pydantic** you describe your data as a class,
-# and get both a schema and a validator. Fields have type hints, `Field` adds limits, and one class can hold another.
-# (Confusingly, pydantic calls such a class a *model*. We keep that word for the language model.)
+# Nobody wants to keep two versions of each schema by hand. With the library **pydantic** you describe your data as a class.
+# You get both a schema and a **validator**, code that checks data against your rules. Fields have type hints, `Field` adds limits, and one class can hold another.
+# `str | None` means "a string, or nothing".
+# (pydantic calls such a class a *model*. We keep that word for the language model.)
 
 # %%
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
@@ -169,7 +199,7 @@ class Address(BaseModel):
     model_config = ConfigDict(extra="forbid")  # Otherwise an unknown key is silently dropped.
 
     city: str
-    postcode: str = Field(pattern=r"^[0-9]{4}$")
+    postcode: str = Field(pattern=r"^[0-9]{4}$")  # A regular expression: exactly four digits.
 
 
 class Order(BaseModel):
@@ -197,11 +227,11 @@ print("OpenAI:   ", for_gpt["properties"]["quantity"])
 print("OpenAI requires:", for_gpt["required"])
 
 # %% [markdown]
-# The bounds have moved into the description. The model can read them there, but nothing holds it to them.
+# The bounds have moved into the description. The model can read them there, but nothing forces it to obey them.
 #
 # ## A valid shape is not a valid value
 #
-# So here are arguments that pass Anthropic's strict mode with flying colours. **Always validate on your side as
+# So here are arguments that pass Anthropic's strict mode. **Always validate on your side as
 # well.** `model_validate` returns an `Order`, or raises an error that lists every problem.
 
 # %%
@@ -225,7 +255,7 @@ except ValidationError as error:
 #
 # ![Arguments pass three checks: shape, by strict mode; value, by pydantic; and sense, by your own code.](img/three_gates.svg)
 #
-# Such checks have a trap of their own. This one looks watertight:
+# Such checks have a trap of their own. This one looks safe:
 
 
 # %%
@@ -247,7 +277,7 @@ for text in ("50", "-5", "5000", "NaN"):
 #
 # When arguments fail, send the reason back as an error result and let the model try again. You built that machinery in
 # lesson 02. labkit's `@tool` makes a pydantic validator from your type hints, and with `strict=True` each adapter also
-# converts the schema for its provider.
+# converts the schema for its provider. `Annotated[int, Field(...)]` is a type hint with extra rules attached.
 
 # %%
 from typing import Annotated
@@ -279,7 +309,7 @@ Agent(Messages(anthropic_client(Mock(script))), [place_order]).run("Two dozen mu
 # The guarantee covers a call that the model *finishes*.
 
 # %%
-cut_short = Mock(faults=[faults.truncated_arguments()])
+cut_short = Mock([TWO_MUGS], faults=[faults.truncated_arguments()])
 tools = [{"type": "function", **ABOUT, "parameters": FOR_OPENAI, "strict": True}]
 response = openai_client(cut_short).responses.create(model=GPT, tools=tools, input=WANT_MUGS)
 
@@ -289,11 +319,11 @@ print("arguments:", response.output[-1].arguments)
 # %% [markdown]
 # A reply can still be cut off, or be a refusal, or on Anthropic end in `schema_enforcement_failed`. So the rule from
 # lesson 02 stands: look at the stop reason first. Nor is strict mode free. Schemas are limited in size and features, so
-# with many tools, spend it on those where a wrong argument costs most.
+# with many tools, use it for those where a wrong argument costs most.
 #
 # ## Recap
 #
-# - Without strict mode, a schema is a request. With it, the shape of a finished call is guaranteed.
+# - Without strict mode, a schema is a request. With it, the shape of a finished call is guaranteed. Its values may still be made up.
 # - Close every object. On OpenAI, require every property and use `null` for "nothing".
 # - Write the rules once in pydantic, convert them for the provider, and validate against the original.
 # - Check sense in your own code, by testing for what you allow.

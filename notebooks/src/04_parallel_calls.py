@@ -2,8 +2,8 @@
 # # 04 · Parallel calls
 #
 # Ask about three cities, and a model will often make three calls in one turn. That saves two round
-# trips, and if you run the calls at the same time it saves most of the waiting too. It also opens the
-# door to a kind of bug that raises no error at all.
+# trips, and if you run the calls at the same time it saves most of the waiting too. It also allows
+# a kind of bug that raises no error at all.
 #
 # **You will be able to**
 #
@@ -11,7 +11,7 @@
 # - run them at once, with threads or `asyncio`, without mixing up or losing results;
 # - tell which calls must not overlap.
 #
-# **Time:** about 40 minutes. **Needs:** [lesson 02](02_agentic_loop.ipynb). You need not have used threads.
+# **Time:** about 50 minutes, and 70 for the exercises. **Needs:** [lesson 02](02_agentic_loop.ipynb). You need not have used threads or `async`.
 
 # %%
 import json
@@ -25,16 +25,15 @@ from labkit.clients import anthropic_client
 from labkit.mock import Call, Mock, call
 from labkit.models import CLAUDE
 from labkit.providers import Messages
-from labkit.widgets import Timeline, pretty, shows_error, transcript
+from labkit.widgets import Timeline, expect_calls, shows_error, transcript
 from labkit.world import Shop
 
-labkit.setup()
+labkit.setup(replies="replies/04.json")
 
 # %% [markdown]
 # ## Three calls in one turn
 #
-# Our weather service is slow, as services are. `timeline.wait` stands in for the network: it sleeps,
-# and notes when it did.
+# Our weather service is slow. `timeline.wait` imitates the network: it sleeps, and notes when it did.
 
 # %%
 shop = Shop()
@@ -50,16 +49,19 @@ def get_weather(city: str) -> dict:
     return {"celsius": forecast["celsius"], "sky": forecast["sky"]}
 
 
-def send(client, messages, **options):
+def send(client, messages):
     definitions = [Messages.define(get_weather)]
     return client.messages.create(
-        model=CLAUDE, max_tokens=1000, tools=definitions, messages=messages, **options
+        model=CLAUDE, max_tokens=1000, tools=definitions, messages=messages
     )
 
 
 claude = anthropic_client()
 question = {"role": "user", "content": "What is the weather in Oslo, Lisbon and Nairobi?"}
 reply = send(claude, [question])
+reply = expect_calls(
+    reply, "get_weather", {"city": "Oslo"}, {"city": "Lisbon"}, {"city": "Nairobi"}
+)
 
 history = [question, {"role": "assistant", "content": reply.content}]
 calls = [block for block in reply.content if block.type == "tool_use"]
@@ -94,6 +96,7 @@ def run(block):
     return result_for(block, json.dumps(get_weather(**block.input)))
 
 
+timeline = Timeline()
 results = [run(block) for block in calls]
 final = send(claude, [*history, {"role": "user", "content": results}])
 
@@ -105,9 +108,9 @@ timeline
 #
 # ## Wait for all of them at once
 #
-# These calls spend their time waiting, and waits can overlap. A **thread pool** runs a function on several
-# inputs at the same time. `pool.map` works like Python's `map`, and `max_workers` is the most that may run
-# at once.
+# These calls spend their time waiting, and waits can overlap. A **thread** is a line of work that runs beside the rest of
+# your program, and a **thread pool** keeps several ready. `pool.map(run, calls)` gives each call to `run` on a thread, and returns the
+# values in order. `max_workers` is the most that may run at once.
 
 # %%
 timeline = Timeline()
@@ -119,11 +122,11 @@ timeline
 
 # %% [markdown]
 # The turn now takes as long as its slowest call. Do set that limit: the model decides how many calls there
-# are, and the service behind your tool may not enjoy fifty at once.
+# are, and the service behind your tool may not cope with fifty at once.
 #
 # ## The bug that raises no error
 #
-# `pool.submit` starts one call and returns a *job*, whose `result()` waits for the value. Many examples collect
+# `pool.submit` starts one call and returns a job, also called a *future*, whose `result()` waits for the value. Many examples collect
 # their jobs with `as_completed`, which hands them over as they finish.
 
 # %%
@@ -132,10 +135,10 @@ with ThreadPoolExecutor() as pool:
     forecasts = [job.result() for job in as_completed(jobs)]
 
 for block, forecast in zip(calls, forecasts, strict=True):
-    print(f"{block.id} asked about {block.input['city']}, and is told {forecast}")
+    print(f"The call for {block.input['city']} is told {forecast}")
 
 # %% [markdown]
-# Snow in Nairobi. Every id is there, so the API would accept this, and the model would pass it on. Results
+# Snow in Nairobi. Every call has a result, so the API would accept this, and the model would pass it on. Results
 # are matched to calls **by id alone**, so attach the id where the call is run, as our `run` does.
 # `pool.map` also keeps the calls' order, which makes a history easier to read and the same every time.
 #
@@ -170,42 +173,79 @@ with ThreadPoolExecutor() as pool:
 transcript(results)
 
 # %% [markdown]
-# ## The same with `asyncio`
+# ## The same with `async`
 #
-# If your tools are `async def` functions, you need no threads. An async function gives way to others at each
-# `await`, and `asyncio.gather` runs several and returns their values in order. Jupyter lets you write `await`
-# straight in a cell. (In a script you would use `asyncio.run`, which fails in a notebook.)
+# Python has a second way to overlap waits, and the MCP library of the next lesson uses only this one. So we take it slowly.
 #
-# `asyncio` also makes it easy to give up on a call that hangs. `wait_for` cancels it and raises `TimeoutError`.
+# A function that is written with `async def` can **pause**. Calling it does not run it. You get a **coroutine**: a piece of work that
+# has not started yet.
 
 # %%
 import asyncio
 
 
-async def ask_carrier(order_id):
-    await asyncio.sleep(3600 if order_id == 1043 else 0)  # One request hangs.
+async def ask_carrier(order_id, seconds=0.1):
+    print("asking about", order_id)
+    await asyncio.sleep(seconds)  # Pause here. Other work may run meanwhile.
+    print("heard about", order_id)
     return "on time"
 
 
-async def ask_patiently(order_id):
+work = ask_carrier(1042)
+print("Nothing has run. We have a", type(work).__name__)
+print(await work)
+
+# %% [markdown]
+# **`await`** means "run this, and give me its value when it has finished". If you forget it, you get the coroutine instead of the value.
+#
+# You may write `await` only inside an `async def`, or directly in a notebook's cell. Behind the cell is an **event loop**, a part of Python that
+# switches to other work whenever a coroutine pauses. (A script starts that loop with `asyncio.run(main())`. In a notebook it is
+# already running, so that call fails.)
+
+# %% [markdown] tags=["quiz"]
+# **Predict.** We write `await ask_carrier(1042)`, and on the next line `await ask_carrier(1043)`. Do the two waits overlap?
+#
+# - [ ] Yes, because both functions are `async` :: `async` makes overlap possible. Something still has to start both.
+# - [x] No, they run one after the other :: The first `await` does not finish until it has its value.
+# - [ ] Only on a computer with several cores :: Waiting needs no processor. All of this runs on one thread.
+
+# %%
+await ask_carrier(1042)
+await ask_carrier(1043)
+
+print("--- and with gather:")
+await asyncio.gather(ask_carrier(1042, 0.2), ask_carrier(1043, 0.1))
+
+# %% [markdown]
+# `asyncio.gather` starts several coroutines, and returns their values in the order that you gave them. This time both questions went out
+# before either answer came.
+#
+# `asyncio` also makes it easy to give up on a slow call. `wait_for` cancels it and raises `TimeoutError`.
+
+
+# %%
+async def ask_with_limit(order_id, seconds):
     try:
-        return await asyncio.wait_for(ask_carrier(order_id), timeout=0.3)
+        return await asyncio.wait_for(ask_carrier(order_id, seconds), timeout=0.3)
     except TimeoutError:
         return "The carrier did not answer in time."
 
 
-await asyncio.gather(*(ask_patiently(order_id) for order_id in (1042, 1043, 1044)))
+delays = {1042: 0, 1043: 5}
+work = [ask_with_limit(order_id, seconds) for order_id, seconds in delays.items()]
+await asyncio.gather(*work)  # The * passes each item of the list as an argument.
 
 # %% [markdown]
-# As with threads, the `try` goes round each call. A bare `gather` raises the first exception, and you lose the
-# rest. And never call something that blocks, such as `time.sleep`, inside an async function: it holds up all the others.
+# As with threads, the `try` goes around each call. Without it, `gather` raises the first exception, and you lose the
+# rest. And never call `time.sleep`, or any slow plain function, inside an async one. It does not pause, so all the others must wait.
 #
-# Threads have no such way out. You can stop waiting for one, but you cannot cancel it, so a plain tool needs a
+# A thread cannot be cancelled. You can only stop waiting for it, so a plain tool needs a
 # timeout of its own, such as the one that every HTTP client has.
 #
 # ## Writes must take turns
 #
 # So far every call has only read. This one writes. It is careful, too: it checks the stock before it reserves.
+# (A **SKU** is a product's code, such as `TENT-2`. And `(product,) = rows` takes the only item out of a list.)
 
 
 # %%
@@ -228,20 +268,21 @@ def reserve(sku: str, quantity: int) -> str:
 # - [ ] The database raises an error :: Each statement is valid by itself. The fault lies between them.
 
 # %%
+shop = Shop()
 with ThreadPoolExecutor() as pool:
     print(list(pool.map(reserve, ["TENT-2", "TENT-2"], [3, 3])))
 
 shop.sql("SELECT stock FROM products WHERE sku = 'TENT-2'")
 
 # %% [markdown]
-# We have promised six tents out of four, and the database says that one is left. This is a **race**. The rule
+# We have promised six tents out of four, and the database says that one is left. This is a **race condition**. The rule
 # that prevents it is simple: **reads may overlap, and a write runs alone**, in the order that the model asked.
 # If you do not know what a tool does, treat it as a write. (That protects one turn. With many customers at
 # once, the check and the update also have to be one indivisible step in the database, as in
 # [lesson 18](18_capstone.ipynb).)
 #
 # Even reads need care when they share something. A `sqlite3` connection, for one, refuses to be used from any
-# thread but the one that opened it. Open one for each call, or do as our `Shop` does and guard it with a lock.
+# thread but the one that opened it. Open one for each call, or do as our `Shop` does and use a **lock**, which lets in one thread at a time.
 #
 # labkit follows the rule. Tools run one at a time unless you mark them `read_only`:
 
@@ -270,7 +311,22 @@ timeline
 #
 # The model writes all the calls of a turn before it has seen any of their results. So if one call needs
 # another's result, they belong in separate turns, as the order and its weather were in lesson 02. A model that
-# puts them in one turn has had to guess a value.
+# puts them in one turn has to guess a value. Here is the first turn of a real one. (`shop_tools` gives the shop's
+# ready-made tools, for one customer.)
+
+# %%
+from labkit.world import shop_tools
+
+ready_made = shop_tools(shop, customer_id=1)
+definitions = [Messages.define(ready_made[name]) for name in ("get_order", "get_weather")]
+asked = {"role": "user", "content": "Where is order 1042 going, and what is the weather there?"}
+
+early = claude.messages.create(model=CLAUDE, max_tokens=1000, tools=definitions, messages=[asked])
+transcript([asked, early])
+
+# %% [markdown]
+# The model could not know the city yet, so it wrote a description where the value should be. Nothing in the API stops that: `get_weather` just fails, or
+# worse, works on a guess. You will see one cure at the end of this lesson.
 #
 # When *your program* knows the plan, it can run it in **waves**: everything that is ready, together, then
 # everything which that made ready.
@@ -307,15 +363,17 @@ with shows_error(anthropic.BadRequestError):
 #
 # ## Turning it off
 #
-# If the order of calls always matters in your application, ask for one call a turn.
+# If the order of calls always matters in your application, ask for one call a turn. Here is the question about the order and its weather again.
 
 # %%
 one_at_a_time = {"type": "auto", "disable_parallel_tool_use": True}
-reply = send(claude, [question], tool_choice=one_at_a_time)
-pretty([block for block in reply.content if block.type == "tool_use"])
+careful = claude.messages.create(
+    model=CLAUDE, max_tokens=1000, tools=definitions, messages=[asked], tool_choice=one_at_a_time
+)
+transcript([asked, careful])
 
 # %% [markdown]
-# On both of OpenAI's APIs the switch is `parallel_tool_calls=False`. You pay for it in round trips.
+# Now it asks only for the order, and will have the city before its next turn. On both of OpenAI's APIs the switch is `parallel_tool_calls=False`. You pay for it in round trips.
 #
 # ## Recap
 #
@@ -331,7 +389,7 @@ pretty([block for block in reply.content if block.type == "tool_use"])
 #
 # - [ ] About 2.25 seconds :: That is the average. The turn is not over until the last result is in.
 # - [ ] About 9 seconds :: That is the sum, which is what you get one at a time.
-# - [x] About 5 seconds :: The slowest call sets the pace, which is why each needs a timeout.
+# - [x] About 5 seconds :: The slowest call decides, which is why each needs a timeout.
 
 # %% [markdown] tags=["quiz"]
 # **2. A turn holds `get_order(1043)`, `cancel_order(1043)` and `get_order(1043)`. How should it run?**

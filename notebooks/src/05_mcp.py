@@ -2,7 +2,7 @@
 # # 05 · MCP
 #
 # The warehouse team has a stock lookup. Our assistant wants it, and so do their editor and the support desk's chat app.
-# Must each of them wrap it again? The **Model Context Protocol** is a standard plug: offer your tools once, as a server,
+# Must each of them wrap it again? The **Model Context Protocol**, or MCP, is a standard for this: offer your tools once, as a server,
 # and any program that speaks MCP can find and call them.
 #
 # **You will be able to**
@@ -11,7 +11,7 @@
 # - read the messages that pass between client and server;
 # - put a server's tools into your loop, and say when MCP is not worth it.
 #
-# **Time:** about 45 minutes. **Needs:** [lesson 02](02_agentic_loop.ipynb), and `await` from [lesson 04](04_parallel_calls.ipynb).
+# **Time:** about 40 minutes, and 85 for the exercises. **Needs:** [lesson 04](04_parallel_calls.ipynb), for `async` and `await`.
 
 # %%
 import json
@@ -26,7 +26,7 @@ from labkit.models import CLAUDE
 from labkit.providers import Messages
 from labkit.widgets import Approval, pretty, transcript
 
-labkit.setup()
+labkit.setup(replies="replies/05.json")
 
 # %% [markdown]
 # ## Three parts
@@ -42,8 +42,8 @@ labkit.setup()
 #
 # ## A server
 #
-# This uses the official `mcp` package. Its decorator works like labkit's, from type hints and a docstring. (Older tutorials
-# import `FastMCP`. That class is now `MCPServer`. Others put `@server.tool` on the low-level `Server`, which has no such decorator.)
+# This uses the official `mcp` package, which you install with `pip install mcp`. Its decorator works like labkit's, from type hints and a docstring.
+# (If you find `FastMCP` on the web, that is an earlier name of `MCPServer`.) The protocol's own guide is at [modelcontextprotocol.io](https://modelcontextprotocol.io/).
 
 # %%
 from mcp import Client
@@ -64,8 +64,8 @@ def check_stock(sku: str) -> int:
 
 
 # %% [markdown]
-# Given a server object, a `Client` connects to it in memory, which is ideal for tests. The client is async: `async with`
-# opens the connection and closes it at the end of the block, and each request needs an `await`.
+# Given a server object, a `Client` connects to it in memory, which is ideal for tests. The client is async, so each request needs an `await`.
+# You know how `with open(...)` closes a file at the end of its block. `async with` does the same for things that may pause while they open and close, such as this connection.
 
 # %%
 async with Client(server) as client:
@@ -74,7 +74,7 @@ async with Client(server) as client:
 pretty(listing.tools)
 
 # %% [markdown]
-# There is a name, a description and a JSON Schema, as ever. The **annotations** tell a host what kind of tool this is. The
+# There is a name, a description and a JSON Schema, as ever. The **annotations** tell a host what kind of tool this is: here, one that only reads. The
 # protocol's own messages spell keys like `inputSchema`, while in Python the attributes are `input_schema`. Now a call:
 
 # %%
@@ -106,7 +106,7 @@ def shelf_of(sku: str) -> str:
 # - [ ] The same `ConnectionError` is raised :: The server may be another process, in another language. Python exceptions do
 #   not cross over.
 # - [ ] The connection closes, as the server has crashed :: The server catches the exception and carries on.
-# - [x] It gets an ordinary result :: The result has `is_error` set. Forget to look, and you will pass an error off as an answer.
+# - [x] It gets an ordinary result :: The result has `is_error` set. Forget to look, and you will treat an error as an answer.
 
 # %%
 async with Client(server) as client:
@@ -115,7 +115,7 @@ async with Client(server) as client:
         print(f"is_error={result.is_error}  {result.content[0].text}")
 
 # %% [markdown]
-# It is the dispatcher from lesson 02, built in. The text of a `ToolError` gets through, and the password does not. Mind that
+# It is the dispatcher from lesson 02, built in. The text of a `ToolError` gets through, and the password does not. Note that
 # this is the `mcp` package's own `ToolError`, not labkit's.
 #
 # ## Resources and prompts
@@ -152,32 +152,48 @@ print(prompt.messages[0].content.text)
 # ## A real process, and what is on the wire
 #
 # [`servers/warehouse.py`](servers/warehouse.py) is a server like ours, in a file that ends with `server.run()`. A host starts
-# such a file as a subprocess, and talks to it through its standard input and output. That is the **stdio** transport. The other
-# one, for servers on a network, is **Streamable HTTP**.
+# such a file as a **subprocess**: a second program, which runs beside it.
 #
-# What really passes through that pipe is said to be **on the wire**, and there is nothing mysterious in it. To prove it, we will be the client ourselves, with no MCP library at all. Each message
-# is one line of JSON, in a format called JSON-RPC.
+# Every program has a *standard input*, which `input()` reads, and a *standard output*, which `print()` writes to. A host connects both to
+# itself, through **pipes**. What the host writes, the server reads, and the other way round. That is the **stdio transport**. The other
+# transport, for servers on a network, is **Streamable HTTP**.
+#
+# What really passes between the two is said to be **on the wire**. To see it, we will be the client ourselves, with no MCP library.
+# Each message is one line of JSON, in a format called **JSON-RPC**. A request names a `method`, gives it `params`, and has an `id`
+# for the reply to repeat.
 
 # %%
-SERVER_FILE = Path("servers/warehouse.py")
 WHO_WE_ARE = {
     "io.modelcontextprotocol/protocolVersion": "2026-07-28",
     "io.modelcontextprotocol/clientCapabilities": {},
 }
-requests = [
-    ("tools/call", {"name": "check_stock", "arguments": {"sku": "LAMP-1"}}),
-    ("tools/call", {"name": "check_stock", "arguments": {"sku": "KAYAK-9"}}),
-    ("tools/juggle", {}),
-]
 
+
+def request(number, method, **params):
+    params["_meta"] = WHO_WE_ARE
+    return {"jsonrpc": "2.0", "id": number, "method": method, "params": params}
+
+
+requests = [
+    request(1, "tools/call", name="check_stock", arguments={"sku": "LAMP-1"}),
+    request(2, "tools/call", name="check_stock", arguments={"sku": "KAYAK-9"}),
+    request(3, "tools/juggle"),  # There is no such method.
+]
+pretty(requests[0])
+
+# %% [markdown]
+# Now we start the server. `Popen` starts a subprocess, and `sys.executable` is the Python that runs this notebook. For each request, we write
+# one line to the server's input, and read one line from its output.
+
+# %%
+SERVER_FILE = Path("servers/warehouse.py")
 pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
+
 with subprocess.Popen([sys.executable, SERVER_FILE], encoding="utf-8", **pipes) as process:
-    for number, (method, params) in enumerate(requests, start=1):
-        request = {"jsonrpc": "2.0", "id": number, "method": method}
-        request["params"] = params | {"_meta": WHO_WE_ARE}
-        print(json.dumps(request), file=process.stdin, flush=True)
+    for one in requests:
+        print(json.dumps(one), file=process.stdin, flush=True)  # With flush, it is sent at once.
         reply = json.loads(process.stdout.readline())
-        reply.get("result", {}).pop("_meta", None)  # The server's name: we know that.
+        reply.get("result", {}).pop("_meta", None)  # Hide the server's name, for a shorter output.
         pretty(reply)
 
 # %% [markdown]
@@ -186,7 +202,7 @@ with subprocess.Popen([sys.executable, SERVER_FILE], encoding="utf-8", **pipes) 
 # 1. A `result`. The tool worked.
 # 2. A `result` with `isError`. The tool failed, and the model should hear why.
 # 3. An `error` in place of a result. The *request* failed. `Client` raises this kind, as an `MCPError`. Catch it inside the
-#    `async with`, because whatever leaves that block comes out wrapped in an `ExceptionGroup`.
+#    `async with`, because an exception that leaves that block is wrapped in another one, an `ExceptionGroup`.
 #
 # A reply quotes its request's `id`, because replies may come in any order. A message with no `id` is a **notification**, such as a
 # progress report, and answers nothing.
@@ -194,8 +210,8 @@ with subprocess.Popen([sys.executable, SERVER_FILE], encoding="utf-8", **pipes) 
 # We never said hello. In this version of the protocol each request carries what the server needs to know, in `_meta`. Earlier versions
 # began with an `initialize` handshake, and `Client` still falls back to that for older servers.
 #
-# One consequence catches everybody once: **standard output belongs to the protocol.** In a stdio server, send your own messages to
-# `sys.stderr`.
+# Remember that **standard output belongs to the protocol.** In a stdio server, a plain `print` would be read as a message. Write
+# `print(..., file=sys.stderr)` instead: *standard error* is a second output, for logs.
 #
 # ## The bridge to the loop
 #
@@ -215,19 +231,23 @@ async with Client(stdio_client(launch, errlog=subprocess.DEVNULL)) as client:
         for one in (await client.list_tools()).tools
     ]
     reply = claude.messages.create(model=CLAUDE, max_tokens=1000, tools=tools, messages=messages)
-    block = next(block for block in reply.content if block.type == "tool_use")
-    result = await client.call_tool(block.name, block.input)
+    results = []
+    for block in reply.content:
+        if block.type == "tool_use":
+            result = await client.call_tool(block.name, block.input)
+            answer = {"content": result.content[0].text, "is_error": result.is_error}
+            results.append({"type": "tool_result", "tool_use_id": block.id, **answer})
 
-answer = {"tool_use_id": block.id, "content": result.content[0].text, "is_error": result.is_error}
-messages.append({"role": "assistant", "content": reply.content})
-messages.append({"role": "user", "content": [{"type": "tool_result", **answer}]})
-final = claude.messages.create(model=CLAUDE, max_tokens=1000, tools=tools, messages=messages)
-transcript([*messages, final])
+if results:
+    messages.append({"role": "assistant", "content": reply.content})
+    messages.append({"role": "user", "content": results})
+    reply = claude.messages.create(model=CLAUDE, max_tokens=1000, tools=tools, messages=messages)
+transcript([*messages, reply])
 
 # %% [markdown]
 # Nothing in that cell knows what the warehouse's tools are. Add one to the server, and the model has it.
 #
-# It cuts some corners, which you will fix in the exercises: a long listing comes in pages, MCP allows names such as `stock.check` that
+# It leaves out three things, which you will add in the exercises: a long listing comes in pages, MCP allows names such as `stock.check` that
 # providers refuse, and a result is not always one block of text.
 #
 # labkit's `MCPToolbox` is the finished bridge. It also stays open from one cell to the next, which an `async with` cannot.
@@ -243,7 +263,8 @@ agent.run("How many TENT-2 are in stock?")
 
 # %% [markdown]
 # Why `trust=True`? Annotations are only what a server *says* about itself. We wrote this one, so we believe it, and its reads run freely.
-# Without that setting, every call waits for a person. A tool that is marked destructive waits in any case:
+# Without that setting, every call waits for a person. A tool that is marked **destructive**, because it deletes something, waits in any case.
+# (To *write off* goods is to remove them from the stock.)
 
 # %%
 Approval(agent, agent.run("Write off LAMP-1 as damaged"))
@@ -253,7 +274,7 @@ Approval(agent, agent.run("Write off LAMP-1 as damaged"))
 #
 # ## Use it from your editor
 #
-# An editor is just another host, and needs the same two facts as `StdioServerParameters`: a command and its arguments. Use full paths, since
+# An editor with an AI assistant is just another host, and needs the same two facts as `StdioServerParameters`: a command and its arguments. Use full paths, since
 # it will start neither in your folder nor in your virtual environment. `sys.executable` and `SERVER_FILE.resolve()` give you both.
 #
 # ```json
@@ -268,7 +289,7 @@ Approval(agent, agent.run("Write off LAMP-1 as damaged"))
 # all your permissions, so add only servers that you would be willing to install.
 #
 # Once other people's hosts use your server, its names and schemas are a **contract**. Rename a parameter, and their saved prompts and code break,
-# with no compiler to warn anyone. In the last exercise you write the test that does.
+# and nothing warns you. In the last exercise you write a test that does.
 #
 # ## When not to use MCP
 #
@@ -307,7 +328,7 @@ Approval(agent, agent.run("Write off LAMP-1 as damaged"))
 # **3. Your one program has three small tools that nobody else needs. What should you build?**
 #
 # - [ ] One MCP server for each tool, so that they fail separately :: Three processes to start and watch, for no gain.
-# - [x] Three plain functions, passed straight to the loop :: MCP pays off when tools are shared. You can wrap them later.
+# - [x] Three plain functions, passed straight to the loop :: MCP is useful when tools are shared. You can wrap them later.
 # - [ ] One MCP server, since tool calling needs it :: Lessons 01 to 04 did without.
 
 # %% [markdown]

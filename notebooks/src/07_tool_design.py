@@ -8,9 +8,9 @@
 #
 # - write names, descriptions and schemas that leave a model little to guess;
 # - divide work into tools that read, compute and act, and steer the choice among them;
-# - keep definitions in a file, lint them, and change them without breaking old calls.
+# - keep definitions in a file, check them for mistakes, and change them without breaking old calls.
 #
-# **Time:** about 45 minutes. **Needs:** [lesson 03](03_strict_mode.ipynb).
+# **Time:** about 60 minutes, and 60 for the exercises. **Needs:** [lesson 03](03_strict_mode.ipynb).
 
 # %%
 from typing import Literal
@@ -26,12 +26,12 @@ from labkit.providers import Messages
 from labkit.widgets import Playground, pretty, shows_error
 from labkit.world import Shop
 
-labkit.setup()
+labkit.setup(replies="replies/07.json")
 
 # %% [markdown]
 # ## The definition is a prompt
 #
-# Here are two tools that work perfectly. Cover their bodies with your hand, since the model never sees those.
+# Here are two tools that work perfectly. Ignore their bodies, since the model never sees those.
 # Which one would you call to find a parcel?
 
 # %%
@@ -56,7 +56,7 @@ def lookup(q: str) -> list:
 
 # %%
 client = anthropic_client()
-QUESTIONS = ["Where is order 1042?", "Track parcel 1044", "Is MUG-7 in stock?"]
+QUESTIONS = ["Where is order 1042?", "Track parcel 1044", "Is MUG-7 in stock?", "Any LAMP-1 left?"]
 
 
 def ask(question, tools, model=CLAUDE, **options):
@@ -73,6 +73,8 @@ for question in QUESTIONS:
     ask(question, [get_data, lookup])
 
 # %% [markdown]
+# It chose `lookup` every time, so both customers who asked about an order would hear that nothing was found. The model had nothing else to go on.
+#
 # Now the same two functions, described for a new colleague who cannot ask you anything. A name is an action and a
 # thing. A description says **what** the tool does, **when** to use it and **what comes back**. Each parameter gets
 # its meaning and its format. (`read_only=True` tells labkit that a tool changes nothing. The model does not see it.)
@@ -103,15 +105,15 @@ for question in QUESTIONS:
     ask(question, [get_order, check_stock])
 
 # %% [markdown]
-# Be careful what you conclude. Offline, the choice is made by a simulator that matches words. A real model guesses far
-# better, and may get the vague tools right. What carries over is the method: keep a list of questions, and run it after
-# each change. **Try it live:** `client` has no script, so in live mode ([lesson 00](00_start_here.ipynb)) these cells ask
-# a real model. [Lesson 17](17_testing_and_evals.ipynb) turns the list into a measurement.
+# From two right out of four to all four, with the same model and the same code.
 #
-# **Your turn.** Reword this definition until the question gets a call.
+# A larger model guesses better, and four questions prove little. What you should keep is the method: have a list of questions, and run it after
+# each change. [Lesson 17](17_testing_and_evals.ipynb) turns the list into a measurement.
+#
+# **Your turn.** `lookup` cannot find an order. Reword its definition until the model stops calling it for this question. (For a real model's answer to your wording, use local mode.)
 
 # %%
-Playground(get_data, "Track parcel 1044")
+Playground(lookup, "Where is order 1042?")
 
 # %% [markdown]
 # ## Close the choices
@@ -133,7 +135,7 @@ guess = ToolCall("call_1", "list_orders", '{"status": "in transit"}')
 # **Predict.** Ada has a tent on its way. What does the model get back?
 #
 # - [ ] An error about the unknown status :: The schema allows any string, and so does the query.
-# - [x] An empty list, and no error :: It will tell Ada, in good faith, that nothing is on its way.
+# - [x] An empty list, and no error :: It will tell Ada, and believe, that nothing is on its way.
 # - [ ] The order for the tent :: SQL compares letters. It knows no synonyms.
 
 # %%
@@ -158,7 +160,7 @@ print(Toolbox([list_orders]).run(guess).content)
 # ## Show an example
 #
 # Some habits are easier shown than told: how a date is written, or which optional fields go together. Anthropic takes
-# examples as part of the definition. You will find this form on the web:
+# examples as part of the definition. A natural guess at the form is this:
 
 # %%
 stock = Messages.define(check_stock)
@@ -168,14 +170,14 @@ with shows_error(anthropic.BadRequestError):
     ask("Is MUG-7 in stock?", [stock | {"examples": examples}])
 
 # %% [markdown]
-# The SDK passed the key on without a word, and the API refused it. The field is `input_examples`. Each example is just a set
+# The SDK did not check the key, and the API refused it. The field is `input_examples`. Each example is just a set
 # of arguments, and should fit the schema.
 
 # %%
 ask("Is MUG-7 in stock?", [stock | {"input_examples": [{"sku": "LAMP-1"}, {"sku": "TENT-2"}]}])
 
 # %% [markdown]
-# The simulator ignores examples, so this shows only that the request is accepted. OpenAI and Gemini have no such field: there,
+# This time the request is accepted. OpenAI and Gemini have no such field: there,
 # put an example in the description. Either way it is sent with every request, so keep it short.
 #
 # ## One tool, one job
@@ -197,13 +199,13 @@ just_looking = Mock([call("manage_order", action="show", order_id=1042)])
 Agent(Messages(anthropic_client(just_looking)), [manage_order]).run("Where is order 1042?")
 
 # %% [markdown]
-# Now somebody has to approve a *look*. Whatever your program decides about a tool, it decides for all that the tool does:
+# Now somebody has to approve a call that only *reads*. Whatever your program decides about a tool, it decides for all that the tool does:
 # who may use it, whether it can run in parallel, whether it can be retried. So draw the lines between tools where those answers change.
 #
 # ![A read tool looks at the world. A compute tool looks only at its arguments. An act tool changes the world.](img/read_compute_act.svg)
 #
-# Compute tools are easy to forget. If there is a formula, such as a price or a due date, put it in code and spare the model the sum.
-# Here is one tool of each kind. The look and the sum now go straight through, and only the act waits.
+# Compute tools are easy to forget. If there is a formula, such as a price or a due date, put it in code, so that the model need not calculate.
+# Here is one tool of each kind. Reading and computing now go straight through, and only the action waits.
 
 
 # %%
@@ -242,7 +244,7 @@ ask("Is STOVE-3 in stock?", [check_stock, stock_check])
 ask("Is STOVE-3 in stock?", [stock_check, check_stock])
 
 # %% [markdown]
-# Nothing in the definitions says which is right, so something accidental decides. For the simulator it is the order of the list.
+# This model picked the right one in both orders. That is luck: nothing in the definitions says which is right, so another wording or another model may pick the old one.
 # Remove one of the two. If you need both, have each description say when to use the other.
 #
 # ## Read before you write
@@ -260,6 +262,7 @@ def set_stock(sku, stock):
     shop.sql("UPDATE products SET stock = ? WHERE sku = ?", stock, sku)
 
 
+shop = Shop()
 seen = check_stock("TENT-2")[0]["stock"]
 sell_a_tent()
 set_stock("TENT-2", seen + 10)
@@ -267,20 +270,22 @@ check_stock("TENT-2")
 
 # %% [markdown]
 # The database says 14, and the shelf holds 13: the sale has vanished. Worse, a model could call `set_stock` without looking at all.
-# "Always read first" in a description is only advice. To make it a rule, have the write say **what it expects to replace**.
+# "Always read first" in a description is only advice. To make it a rule, have the write say **what it expects to replace**. This is known as *optimistic locking*.
 
 
 # %%
 @tool
 def set_stock(sku: str, stock: int, expected: int) -> str:
     """Set a product's stock. First call check_stock, and pass its number as `expected`."""
-    # One statement both compares and writes, so no sale can slip in between.
+    # One statement both compares and writes, so no sale can come in between.
+    # RETURNING gives the rows that were changed.
     query = "UPDATE products SET stock = ? WHERE sku = ? AND stock = ? RETURNING sku"
     if not shop.sql(query, stock, sku, expected):
         raise ToolError(f"The stock of {sku} is not {expected}. Call check_stock, then try again.")
     return "Saved."
 
 
+shop = Shop()
 seen = check_stock("TENT-2")[0]["stock"]
 sell_a_tent()
 with shows_error(ToolError):
@@ -305,15 +310,15 @@ ask("Good morning!", tools, tool_choice={"type": "auto"})
 ask("Good morning!", tools, tool_choice={"type": "tool", "name": "get_order"})
 
 # %% [markdown]
-# A forced model cannot ask which order you mean. It has to write *some* number. And if you force a call in every request
+# Left to decide, this small model even answered a greeting with two calls, and made up their values. Larger models rarely do. A forced model has no choice: it cannot ask which order you mean. It has to write *some* number. And if you force a call in every request
 # of a loop, it can never give its answer:
 
 # %%
-forced = Messages(anthropic_client(Mock()), tool_choice={"type": "any"})
-Agent(forced, [get_order], max_steps=5).run("Where is order 1042?").stop
+forced = Messages(client, tool_choice={"type": "any"})
+Agent(forced, [get_order], max_steps=3).run("Where is order 1042?")
 
 # %% [markdown]
-# So force one request at most. You may read that critical steps should always be forced, but some newer Claude models refuse a forced call altogether.
+# So force one request at most. And do not depend on it: some newer Claude models refuse a forced call altogether.
 
 # %%
 with shows_error(anthropic.BadRequestError):
@@ -325,7 +330,8 @@ with shows_error(anthropic.BadRequestError):
 #
 # ## Definitions in a file
 #
-# Descriptions are prose, and people who write no Python may want to improve them. YAML suits that. It also has a trap.
+# Descriptions are prose, and people who write no Python may want to improve them. **YAML** suits that. It holds the same data as JSON, written with
+# indentation. It also has a trap.
 
 # %%
 import yaml
@@ -417,7 +423,7 @@ print(Toolbox([find_products]).run(yesterday).content)
 # Nor is a change from euros to cents, which raises no error at all.
 #
 # For such a change, make a new **version** under a new name, such as `find_products_v2`. Offer only the new one, or you have conflicting
-# tools again. Keep the old one in the dispatcher until its calls have died out.
+# tools again. Keep the old one in the dispatcher until nobody calls it any more.
 #
 # ## A result can be a picture
 #
@@ -425,7 +431,7 @@ print(Toolbox([find_products]).run(yesterday).content)
 #
 # ![A label that reads: Juniper Outdoor. Order 1042, Oslo. This side up.](img/label.png)
 #
-# JSON cannot hold bytes, so the picture is spelt out in letters, in a code called **base64**. Sent as a result's text, those letters would
+# JSON cannot hold bytes, so the picture is written as letters, in a code called **base64**. Sent as a result's text, those letters would
 # mean nothing to the model. They go in an `image` block, and the result's `content` becomes a list of blocks.
 
 # %%
@@ -444,11 +450,12 @@ messages = [
     {"role": "user", "content": [result]},
 ]
 get_label = {"name": "get_label", "input_schema": {"type": "object"}}
-reply = client.messages.create(model=CLAUDE, max_tokens=1000, tools=[get_label], messages=messages)
-print("".join(block.text for block in reply.content if block.type == "text"))
+reader = anthropic_client(Mock(["It says: This side up."]))
+reply = reader.messages.create(model=CLAUDE, max_tokens=1000, tools=[get_label], messages=messages)
+print("The request was accepted:", reply.stop_reason)
 
 # %% [markdown]
-# The mock accepts the picture but cannot see it, so it only repeats the caption. **Try it live** to have the label read. On OpenAI Responses,
+# The course's models cannot see pictures, so that reply is scripted. With a provider's key, use `anthropic_client()` and print the reply, to have the label read. On OpenAI Responses,
 # `output` becomes a list in the same way, and the block is `{"type": "input_image", "image_url": "data:image/png;base64,..."}`.
 #
 # ## Recap

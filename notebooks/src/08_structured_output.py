@@ -1,8 +1,8 @@
 # %% [markdown]
 # # 08 · Structured output
 #
-# Customers write to the shop all day, and each email has to become a ticket: which order, and what about. This time the model's
-# answer is read by a program, and a program cannot make do with "roughly right". An answer in a shape that you fix beforehand is
+# Customers write to the shop all day, and each email has to become a **ticket**: a record of which order it is about, and on what topic. This time the model's
+# answer is read by a program, and a program cannot use "roughly right". An answer in a shape that you fix beforehand is
 # called **structured output**.
 #
 # **You will be able to**
@@ -11,7 +11,7 @@
 # - handle the replies that have no such object in them;
 # - choose among tools, structured output and Instructor, and combine the first two.
 #
-# **Time:** about 40 minutes. **Needs:** [lesson 03](03_strict_mode.ipynb).
+# **Time:** about 50 minutes, and 70 for the exercises. **Needs:** [lesson 03](03_strict_mode.ipynb).
 
 # %%
 import json
@@ -27,25 +27,27 @@ from labkit.mock import Mock, Reply, call
 from labkit.models import CLAUDE, GPT, GPT_CHAT
 from labkit.widgets import pretty, shows_error
 
-labkit.setup()
+labkit.setup(replies="replies/08.json")
 
 # %% [markdown]
 # ## First try: ask nicely
 #
-# We ask for JSON in the prompt. In this script the model obliges, in the way that it would for a person.
+# We ask for JSON in the prompt. Here is what a real model makes of that.
 
 # %%
 EMAIL = "Order 1042 arrived with damage: one tent pole is bent."
 PROMPT = f"Give the order_id and topic of this email as JSON. {EMAIL}"
 
-chatty = Mock(['Here you are!\n```json\n{"order_id": 1042, "topic": "damage"}\n```'])
-response = openai_client(chatty).responses.create(model=GPT, input=PROMPT)
+gpt, claude = openai_client(), anthropic_client()
+response = gpt.responses.create(model=GPT, input=PROMPT)
 
 print(response.output_text)
 with shows_error(json.JSONDecodeError):
     json.loads(response.output_text)
 
 # %% [markdown]
+# The data is there, but the model wrapped it in a Markdown code block, so it is not JSON. It also wrote a topic in its own words, which no program could sort by.
+#
 # ## Second try: JSON mode
 #
 # OpenAI has a switch, **JSON mode**, that makes the reply JSON and nothing else. (It insists that your prompt has the word "JSON" in it.)
@@ -58,6 +60,7 @@ with shows_error(json.JSONDecodeError):
 # - [x] `json.loads` can read it :: That is the whole promise. Any JSON object keeps it.
 
 # %%
+# A script, of a reply that keeps the promise and is still of no use.
 inventive = Mock(['{"order": "#1042", "topic": "Bent pole"}'])
 response = openai_client(inventive).responses.create(
     model=GPT, input=PROMPT, text={"format": {"type": "json_object"}}
@@ -84,7 +87,6 @@ SCHEMA = {
     "required": ["order_id", "topic"],
     "additionalProperties": False,
 }
-gpt, claude = openai_client(), anthropic_client()
 MESSAGES = [{"role": "user", "content": EMAIL}]
 
 json_format = {"type": "json_schema", "name": "ticket", "schema": SCHEMA, "strict": True}
@@ -100,18 +102,10 @@ print("Anthropic:", "".join(block.text for block in reply.content if block.type 
 # %% [markdown]
 # The JSON arrives as the reply's ordinary text. There is no call, and no result to send back.
 #
-# Older guides add two pieces of advice. One is to get JSON from Claude by forcing a pretend tool, which some models now refuse
-# ([lesson 07](07_tool_design.ipynb)). The other is to lower the `temperature`, a setting for how random the choice of tokens is. That never
-# guaranteed a shape, and Anthropic's SDK no longer has it.
-
-# %%
-try:
-    claude.messages.create(model=CLAUDE, max_tokens=1000, messages=MESSAGES, temperature=0)
-except TypeError:
-    print("TypeError: there is no such argument.")
-
-# %% [markdown]
-# ## Let the SDK do the chores
+# Models also have a setting called **temperature**, for how random their choice of tokens is. A low one does not guarantee a shape, and
+# Anthropic's SDK has no such setting.
+#
+# ## Let the SDK do the routine work
 #
 # Write a schema, send it, parse the text, validate it. Each SDK has a `parse` method that does all four from a pydantic class.
 
@@ -136,9 +130,9 @@ def parse_claude(client, shape, text=EMAIL):
 parse_gpt(gpt, Ticket).output_parsed, parse_claude(claude, Ticket).parsed_output
 
 # %% [markdown]
-# Mind the spelling: `output_parsed` on one, and `parsed_output` on the other.
+# Note the spelling: `output_parsed` on one, and `parsed_output` on the other.
 #
-# ## Leave room for the truth
+# ## A valid shape, and a wrong value
 #
 # Here is an email that names no order.
 
@@ -154,7 +148,7 @@ VAGUE = "My delivery is late."
 parse_gpt(gpt, Ticket, VAGUE).output_parsed
 
 # %% [markdown]
-# The simulator writes 0. A real model may write a number that looks more convincing. **Try it live:** `gpt` and `claude` have no script.
+# The model made up order 12345. The schema demanded an integer, and it got one.
 #
 # If the schema has no way to say "I do not know", you will get an invention. Allow `None` wherever the text may be silent, as we allowed
 # `"other"` among the topics.
@@ -197,22 +191,19 @@ class Claim(BaseModel):
 
 
 # %% [markdown]
-# Sorting out such an email takes judgement, so the reply is scripted. For a real one, go live and pass `gpt` as the client.
+# Here is an email with one wish of each kind.
 
 # %%
 TWO_THINGS = "Send a new TENT-2 to Oslo, and give me back the 9 euros for my MUG-7."
-items = [
-    {"sku": "TENT-2", "wish": {"kind": "replacement", "city": "Oslo"}},
-    {"sku": "MUG-7", "wish": {"kind": "refund", "euros": 9}},
-]
-mock = Mock([json.dumps({"items": items})])
 
-for item in parse_gpt(openai_client(mock), Claim, TWO_THINGS).output_parsed.items:
+for item in parse_gpt(gpt, Claim, TWO_THINGS).output_parsed.items:
     print(item.sku, repr(item.wish))
 pretty(Item.model_json_schema()["properties"]["wish"])
 
 # %% [markdown]
-# Each wish came back as the right class, and in the schema the union is an `anyOf`. OpenAI wants an object at the top of a schema, so a list or a union
+# In the schema the union is an `anyOf`, and the wish came back as an object of one of our two classes. But compare it with the email: this small model merged two wishes into one, and wants to refund the tent. The shape is valid, and the content is wrong again.
+#
+# OpenAI wants an object at the top of a schema, so a list or a union
 # goes inside a class, as `items` does here.
 #
 # One everyday type does not fit: a dict with free keys. Every object has to be closed, and a closed object with no listed keys is empty.
@@ -244,7 +235,7 @@ print("output_parsed:", response.output_parsed)
 pretty(response.output[-1].content)
 
 # %% [markdown]
-# Nothing was raised. Code that goes straight on to `output_parsed.topic` crashes some way from the cause. Now let Claude decline, and then
+# Nothing was raised. Code that goes straight on to `output_parsed.topic` crashes later, far from the cause. Now let Claude decline, and then
 # run out of tokens.
 
 # %%
@@ -258,7 +249,7 @@ for turn in (declines, cut_off):
 
 # %% [markdown]
 # Two different troubles, and one error, which blames the JSON. `parse` failed before we could look at the stop reason. Yet the difference matters: a higher
-# token limit cures one, and is wasted on the other. OpenAI's `parse` raises the same error for a reply that is cut off.
+# token limit fixes one, and is wasted on the other. OpenAI's `parse` raises the same error for a reply that is cut off.
 #
 # When you need to know, use `create` and **look at the stop reason before the text**. (On OpenAI, look at `response.status`.)
 
@@ -276,7 +267,8 @@ for turn in (declines, cut_off):
 #
 # ## Instructor: validate, and ask again
 #
-# A schema cannot say "this order exists". A pydantic **field validator**, a function of yours that checks one field, can.
+# A schema cannot say "this order exists". A pydantic **field validator**, a function of yours that checks one field, can. It needs the two decorators below, and
+# gets the class as `cls`, which we do not use.
 
 # %%
 from pydantic import field_validator
@@ -330,15 +322,17 @@ import logging
 from instructor.core import InstructorRetryException
 
 logging.getLogger("instructor").setLevel(logging.CRITICAL)  # We report the failure ourselves.
-mock.play([wrong] * 10)
+never_right = instructor.from_openai(openai_client(Mock([wrong] * 10)))
 
 try:
-    wrapped.create(model=GPT_CHAT, messages=[*MESSAGES], response_model=KnownTicket, max_retries=2)
+    never_right.create(
+        model=GPT_CHAT, messages=[*MESSAGES], response_model=KnownTicket, max_retries=2
+    )
 except InstructorRetryException as error:
     print("Gave up after", error.n_attempts, "requests.")
 
 # %% [markdown]
-# Notice, too, what a retry presses for: an answer that *passes*, which need not be true. Had the model tried 1043 next, we would have
+# Notice, too, what a retry asks for: an answer that *passes*, which need not be true. Had the model tried 1043 next, we would have
 # a valid ticket for the wrong order.
 #
 # ## Tools, JSON, or both?
@@ -368,11 +362,13 @@ class Card(BaseModel):
 
 json_format = {"type": "json_schema", "schema": anthropic.transform_schema(Card)}
 model = Messages(claude, output_config={"format": json_format})  # Sent with every request.
-run = Agent(model, [shop_tools(shop, customer_id=1)["get_order"]]).run("Where is order 1042?")
+run = Agent(model, [shop_tools(shop, customer_id=1)["get_order"]], max_steps=4).run(
+    "Where is order 1042?"
+)
 run
 
 # %% [markdown]
-# `run.answer` is `None` unless the model finished, so testing it covers a refusal and a cut alike. The strings inside are still a model's words, and
+# `run.answer` is `None` unless the model finished, so testing it covers both a refusal and a reply that was cut off. The strings inside are still a model's words, and
 # may repeat what an attacker wrote. **Escape** them, so that a browser shows them as text and never runs them.
 
 # %%

@@ -2,16 +2,16 @@
 # # 09 · One agent, many providers
 #
 # The shop's assistant works, and now everyone wants it somewhere else. The owner would like a second
-# supplier. A partner allows only Azure. The warehouse has a spare computer and a poor connection. Your
+# provider. A partner allows only Azure, Microsoft's cloud. The warehouse has a spare computer and a poor connection. Your
 # tools need not change for any of them, if you know where the differences are and keep them in one place.
 #
 # **You will be able to**
 #
 # - read a call and answer it in all five wire formats;
 # - point the same agent at a compatible or a local server, and find out what that server really supports;
-# - choose between your own loop, an SDK's tool runner and a framework.
+# - choose between your own loop and the one in an SDK.
 #
-# **Time:** about 45 minutes. **Needs:** [lesson 03](03_strict_mode.ipynb).
+# **Time:** about 60 minutes, and 70 for the exercises. **Needs:** [lesson 03](03_strict_mode.ipynb).
 # Offline it needs no key.
 # In live mode it needs one for each of the three providers.
 
@@ -29,7 +29,7 @@ from labkit.models import CLAUDE, GEMINI, GPT, GPT_CHAT
 from labkit.widgets import pretty, shows_error
 from labkit.world import Shop
 
-labkit.setup()
+labkit.setup(replies="replies/09.json")
 
 # %%
 shop = Shop()
@@ -54,9 +54,9 @@ NAMED = {"name": get_order.name, "description": get_order.description}
 # %% [markdown] tags=["quiz"]
 # **Predict.** Gemini is about to ask for `get_order`. What will its finish reason be?
 #
-# - [ ] `TOOL_CALLS`, much as on Chat Completions :: A fair guess, and the cause of many a broken port.
+# - [ ] `TOOL_CALLS`, much as on Chat Completions :: A fair guess, and a common bug in code that is moved to Gemini.
 #   There is no such reason.
-# - [x] `STOP`, as for an answer :: The model stopped of its own accord. To learn whether it wants a tool,
+# - [x] `STOP`, as for an answer :: The model stopped by itself. To learn whether it wants a tool,
 #   look at the parts.
 # - [ ] None, until it has the result :: Each request is complete in itself, and each reply has a reason.
 
@@ -82,14 +82,20 @@ pretty(response.candidates[0].content)
 # content goes back whole: [lesson 10](10_streaming_and_thinking.ipynb) explains the signature in it.
 
 # %%
-asked = response.function_calls[0]
-result = {"id": asked.id, "name": asked.name, "response": {"output": get_order(**asked.args)}}
+results = []
+for asked in response.function_calls or []:
+    result = {"id": asked.id, "name": asked.name, "response": {"output": get_order(**asked.args)}}
+    results.append({"function_response": result})
+
 contents = [
     {"role": "user", "parts": [{"text": QUESTION}]},
     response.candidates[0].content,
-    {"role": "user", "parts": [{"function_response": result}]},
+    {"role": "user", "parts": results},
 ]
-gemini.models.generate_content(model=GEMINI, contents=contents, config=config).text
+if results:
+    print(gemini.models.generate_content(model=GEMINI, contents=contents, config=config).text)
+else:
+    print("The model made no call. It said:", response.text)
 
 # %% [markdown]
 # For new work Google recommends its other format, **Interactions**. A reply is a flat list of *steps*, and
@@ -107,13 +113,19 @@ pretty(interaction.steps)
 # and send only what is new.
 
 # %%
-step = next(step for step in interaction.steps if step.type == "function_call")
-order = json.dumps(get_order(**step.arguments))
-new = [{"type": "function_result", "call_id": step.id, "name": step.name, "result": order}]
+new = []
+for step in interaction.steps:
+    if step.type == "function_call":
+        order = json.dumps(get_order(**step.arguments))
+        new.append(
+            {"type": "function_result", "call_id": step.id, "name": step.name, "result": order}
+        )
 
-final = gemini.interactions.create(
-    model=GEMINI, previous_interaction_id=interaction.id, input=new, tools=tools
-)
+final = interaction
+if new:
+    final = gemini.interactions.create(
+        model=GEMINI, previous_interaction_id=interaction.id, input=new, tools=tools
+    )
 pretty(final.steps[-1])
 
 # %% [markdown]
@@ -140,8 +152,7 @@ pretty(final.steps[-1])
 # | generateContent | it ends in `STOP`, and holds a call | a `function_response` part |
 # | Interactions | `status` is `requires_action` | a `function_result` step |
 #
-# Many tutorials say that OpenAI means Chat Completions. But OpenAI's main API is now Responses,
-# and the difference is more than taste. On Chat Completions, its newer models will not both think and
+# For OpenAI's own models, prefer Responses. On Chat Completions, its newer models will not both think and
 # use tools:
 
 # %%
@@ -152,7 +163,7 @@ with shows_error(openai.BadRequestError):
     openai_client(Mock()).chat.completions.create(model=GPT, messages=messages, tools=chat_tools)
 
 # %% [markdown]
-# Model ids go stale faster still. This one is in a great many examples. The SDK sends it without a word:
+# Providers also retire their models, often within two years. The SDK does not warn you about this old one:
 
 # %%
 with shows_error(anthropic.NotFoundError):
@@ -174,7 +185,7 @@ with shows_error(anthropic.NotFoundError):
 for mode in ("AUTO", "ANY", "NONE", "VALIDATED"):
     with_mode = config | {"tool_config": {"function_calling_config": {"mode": mode}}}
     print(f"{mode:<10}", end="")
-    for text in (QUESTION, "Good morning!"):
+    for text in (QUESTION, "Say hello in French."):
         reply = gemini.models.generate_content(model=GEMINI, contents=text, config=with_mode)
         print(f"  {text} -> {'call' if reply.function_calls else 'text'}", end="")
     print()
@@ -189,8 +200,8 @@ for mode in ("AUTO", "ANY", "NONE", "VALIDATED"):
 #
 # ## One `ToolCall`
 #
-# Under all that spelling, a call is three things: an id, a name and arguments. So translate at the edge
-# of your program, and let everything inside see one shape, the `ToolCall` of lesson 02. Here are two of the five translations.
+# In every format, a call is three things: an id, a name and arguments. So translate where a reply enters
+# your program, and let everything else see one shape, the `ToolCall` of lesson 02. Here are two of the five translations.
 
 
 # %%
@@ -238,7 +249,7 @@ begun = Agent(claude, [get_order]).run(QUESTION)
 Agent(GenerateContent(gemini), [get_order]).run("And order 1043?", after=begun)
 
 # %% [markdown]
-# An adapter carries over the spelling, and no more. One model's thinking cannot go to another provider,
+# An adapter translates the format, and no more. One model's thinking cannot go to another provider,
 # each provider has its own [subset of strict schemas](03_strict_mode.ipynb), and a different model makes
 # different choices. After a move, run your [evals](17_testing_and_evals.ipynb) again.
 #
@@ -249,16 +260,17 @@ Agent(GenerateContent(gemini), [get_order]).run("And order 1043?", after=begun)
 # start the mock as a real server on this computer.
 
 # %%
+from labkit.clients import course_mock
 from labkit.mock.server import served
 
 direct = openai.DefaultHttpxClient(trust_env=False)  # Ignore any proxy: the server is right here.
-with served(Mock()) as address, direct:
+with served(course_mock()) as address, direct:
     local = openai.OpenAI(base_url=f"{address}/v1", api_key="unused", http_client=direct)
     run = Agent(ChatCompletions(local, "warehouse-model"), [get_order]).run(QUESTION)
 run.answer
 
 # %% [markdown]
-# These are the settings for the real ones. **The course has not run against these, apart from llama.cpp**,
+# These are the settings for the real ones. **The course has not run against these, apart from llama.cpp and Ollama**,
 # so compare them with your
 # service's current documentation.
 #
@@ -314,7 +326,7 @@ def probe(client, model=GPT_CHAT):
 as_text = '<tool_call>{"name": "get_order", "arguments": {"order_id": 1042}}</tool_call>'
 wrong_parser = Mock([as_text, "Good morning to you!", as_text])
 print("scripted:", probe(openai_client(wrong_parser)))
-print("yours:   ", probe(openai_client()))  # In live mode, this probes your own server.
+print("real:    ", probe(openai_client()))  # In live mode, this probes your own server.
 
 # %% [markdown]
 # The first line is a script, but the trouble is real. We tried a very small model, SmolLM2-360M, under
@@ -347,8 +359,8 @@ def decode(allowed):
 decode(allowed=lambda text: True)
 
 # %% [markdown]
-# Now we strike out each token that could not lead to a valid output, before the pick
-# is made. A real server compiles your schema into a grammar for this. Our schema allows so little that we
+# Now we cross out each token that could not lead to a valid output, before the pick
+# is made. A real server turns your schema into a set of rules for this, called a *grammar*. Our schema allows so little that we
 # can list it all.
 
 # %%
@@ -368,7 +380,7 @@ decode(allowed=lambda text: any(whole.startswith(text) for whole in VALID))
 # ## The SDKs' own loops
 #
 # Each SDK has a **tool runner**: give it functions, and it runs the loop. We give all three the same
-# function. Order 1043 is there to make it crash.
+# function. Order 1043 is there to make it crash, and a made-up password is in the error.
 
 
 # %%
@@ -399,6 +411,7 @@ def gemini_runner(mock):
 # %% [markdown]
 # Those two read the function's signature. Google's is the automatic function calling that we turned
 # off above: it starts when `tools` holds a Python function. OpenAI's takes the arguments as a pydantic class.
+# We try all three on one script.
 
 # %%
 from openai.lib.responses_tool_runner import RegisteredFunction, ResponsesToolRunner
@@ -419,7 +432,7 @@ def gpt_runner(mock):
 
 
 for runner in (claude_runner, gemini_runner, gpt_runner):
-    print(runner(Mock()))
+    print(runner(Mock([call("find_order", order_id=1042), "It has shipped."])))
 
 # %% [markdown]
 # That is little code, and it hides decisions that you made with care in lesson 02. Here is one of them.
@@ -461,7 +474,7 @@ for runner in (claude_runner, gemini_runner, gpt_runner):
 # |---|---|
 # | One provider, and a few harmless tools | That SDK's runner |
 # | To decide yourself what runs, and what the model is told | Your own loop |
-# | Many providers, runs that survive a restart, hand-overs between agents, ready-made tracing | A framework |
+# | Many providers, runs that survive a restart, handoffs between agents, ready-made tracing | A framework |
 #
 # Whichever you pick, ask it the questions of this lesson. What is the step limit? What does the model see
 # when a tool crashes? Where is the history kept? `labkit serve` starts the mock as a server, so any
@@ -469,9 +482,9 @@ for runner in (claude_runner, gemini_runner, gpt_runner):
 #
 # ## Recap
 #
-# - Five wire formats spell the same three things: a definition, a call and a result.
+# - Five wire formats carry the same three things: a definition, a call and a result.
 # - Two of them have no stop reason for calls. Look at what the reply holds.
-# - Translate at the edge, and keep the history yourself if you may want to move.
+# - Translate in one place, and keep the history yourself if you may want to move.
 # - A compatible server needs a base URL, a key and a model id. Then probe it.
 # - A tool runner makes choices for you. Find out which.
 #
@@ -495,7 +508,7 @@ for runner in (claude_runner, gemini_runner, gpt_runner):
 # %% [markdown] tags=["quiz"]
 # **3. You want to switch provider in mid-conversation when one is down. What stands in the way?**
 #
-# - [ ] Arguments are text in one format and a dict in another :: That is spelling, and an adapter
+# - [ ] Arguments are text in one format and a dict in another :: That is only the format, and an adapter
 #   translates it.
 # - [x] Relying on `previous_response_id` for the history :: The history is then with the provider that is
 #   down. Keep a copy of your own.

@@ -3,8 +3,8 @@
 #
 # A customer asks for a refund, and then looks at an empty window. The model is thinking, calling tools
 # and writing, but nothing shows until it has done. So she asks again. **Streaming** sends a reply piece
-# by piece, as it is written. That cures the silence, and it hands you a new problem: pieces that look
-# like the whole.
+# by piece, as it is written. That ends the silence, but it brings a new problem: a part of a reply can look
+# like a whole one.
 #
 # **You will be able to**
 #
@@ -12,7 +12,7 @@
 # - show the customer what is happening, without acting too early;
 # - send a model's thinking back in the way that each provider demands.
 #
-# **Time:** about 40 minutes. **Needs:** [lesson 09](09_providers.ipynb).
+# **Time:** about 55 minutes, and 65 for the exercises. **Needs:** [lesson 09](09_providers.ipynb).
 
 # %%
 import json
@@ -67,10 +67,10 @@ REQUEST = {"model": CLAUDE, "max_tokens": 2000, "tools": [Messages.define(one) f
 # %% [markdown] tags=["quiz"]
 # **Predict.** The words will come a few at a time. How will the call's arguments come?
 #
-# - [ ] Whole, in the last event of the stream :: Many guides say so. But the model writes arguments as it
+# - [ ] Whole, in the last event of the stream :: The model writes arguments as it
 #   writes anything else, a little at a time.
 # - [ ] As one event for each argument :: The stream knows nothing of where an argument ends.
-# - [x] As scraps of JSON text :: They are cut anywhere, even inside a key or a number.
+# - [x] As pieces of JSON text :: They are cut anywhere, even inside a key or a number.
 
 # %%
 REFUND = Reply("Of course. One moment.", [call("refund", order_id=1042, amount_euros=189)])
@@ -87,7 +87,7 @@ for event in events:
 # Each block starts, grows and stops, and its `index` says which block an event belongs to. The call's id
 # and name come at its start, with an `input` that is still empty. The stop reason comes almost last.
 #
-# A scrap of arguments is called a **fragment**, and by itself it means nothing:
+# A piece of the arguments is called a **fragment**, and by itself it means nothing:
 
 # %%
 deltas = [event.delta for event in events if event.type == "content_block_delta"]
@@ -163,7 +163,7 @@ reply = stream_reply(anthropic_client(Mock([REFUND])))
 refund(**reply.content[-1].input)
 
 # %% [markdown]
-# Now something between you and the provider, a proxy perhaps, ends the stream just before the last
+# Now something between you and the provider, such as a company's proxy server, ends the stream just before the last
 # fragment.
 
 # %% [markdown] tags=["quiz"]
@@ -172,7 +172,7 @@ refund(**reply.content[-1].input)
 # - [x] It refunds the wrong amount :: The SDK makes the best that it can of unfinished JSON, and `1`
 #   is a perfectly good number.
 # - [ ] The SDK raises a connection error :: It would if the connection failed. This one was closed
-#   politely, only too soon.
+#   normally, only too soon.
 # - [ ] Parsing the arguments fails :: `json.loads` would fail. The SDK uses a more forgiving parser.
 
 # %%
@@ -182,7 +182,7 @@ print("stop reason:", reply.stop_reason)
 
 # %% [markdown]
 # One euro, in place of 189. Nothing was raised, and those arguments would pass any schema. The only sign
-# of trouble is that the stop reason never came. So lesson 02's rule matters twice over: **run calls only
+# of trouble is that the stop reason never came. So lesson 02's rule matters even more: **run calls only
 # when the reply says that it stopped in order to make them.**
 #
 # | Format | Arguments come as | Sort them by | The stream is whole once you have |
@@ -193,7 +193,7 @@ print("stop reason:", reply.stop_reason)
 # | generateContent | whole calls | | a `finish_reason` |
 # | Interactions | `arguments_delta` | `index` | `interaction.completed` |
 #
-# The repair is to throw the broken reject and ask again. That is safe, because nothing has run. You
+# The fix is to throw the broken turn away and ask again. That is safe, because nothing has run. You
 # must do it yourself: the SDK retries a request that fails to start, but not a stream that has begun.
 
 # %%
@@ -294,7 +294,7 @@ messages = thinking_loop(anthropic_client(Mock(script)), "Will order 1042 be lat
 transcript(messages)
 
 # %% [markdown]
-# This is the day that lesson 01 warned of, when the first block is not text:
+# As lesson 01 warned, the first block is not text:
 
 # %%
 blocks = messages[-1]["content"]
@@ -311,7 +311,7 @@ with shows_error(AttributeError):
 #
 # The model remembers nothing between requests, its own plan included. So its thinking has to travel in
 # the history, through your hands. To know that it came back unchanged, the provider adds a **signature**,
-# a seal that only it can make. (A real one also holds the full thinking, encrypted.)
+# a code that only it can make. (A real one also holds the full thinking, encrypted.)
 
 # %%
 pretty(messages[1]["content"][0])
@@ -328,8 +328,8 @@ with shows_error(anthropic.BadRequestError):
     think(anthropic_client(Mock()), edited)
 
 # %% [markdown]
-# On this model the seal covers more than the block. It also covers what came before: the earlier turns,
-# the system prompt and the tools. This time we leave the history alone, and only withdraw a tool that is
+# On this model the signature covers more than the block. It also covers what came before: the earlier turns,
+# the system prompt and the tools. This time we leave the history alone, and only remove a tool that is
 # no longer needed.
 
 # %%
@@ -339,13 +339,13 @@ with shows_error(anthropic.BadRequestError):
 transcript([think(anthropic_client(Mock(["Accepted."])), messages[:3])])
 
 # %% [markdown]
-# Untouched, the same history is accepted. (Older Anthropic accounts may be spared this second error, so
-# code that works for you can fail for others.) **Treat a history as append-only.** When it really must shrink,
+# Untouched, the same history is accepted. (Older Anthropic accounts may not get this second error, so
+# code that works for you can fail for others.) **Only ever add to a history.** When it really must shrink,
 # [lesson 15](15_context_and_cost.ipynb) shows how.
 #
 # ## The same rule everywhere
 #
-# You seldom edit thinking on purpose. You lose it by accident, when you rebuild a turn from the parts
+# You rarely edit thinking on purpose. You lose it by accident, when you rebuild a turn from the parts
 # that you care about. On Responses, thinking is a `reasoning` item. Here we keep only the call:
 
 # %%
@@ -411,7 +411,7 @@ events = think(client, ASK, stream=True)
 # ## What thinking costs
 #
 # Thinking is output. You pay for it and wait for it, even when it is hidden from you, and it counts towards
-# `max_tokens`. A limit that was ample for a short answer can be spent before the answer begins.
+# `max_tokens`. A limit that was enough for a short answer can be spent before the answer begins.
 
 # %%
 long_thought = Reply(thinking="Let me weigh the refund policy. " * 40, text="Yes.")
@@ -423,15 +423,10 @@ reply.stop_reason, [block.type for block in reply.content], reply.usage.output_t
 # What you can read is often a summary of the thinking, and it is no proof of why the model acted. Use it
 # to debug, and keep it from the customer: it may quote your system prompt, or a tool's result.
 #
-# Whether thinking is worth its price depends on the model and the task, and the mock cannot tell you. In
-# live mode, this cell shows a real model at work. Offline, the thinking is only a placeholder.
-
-# %%
-transcript(
-    thinking_loop(anthropic_client(), "Where is order 1042 going, and what is the weather there?")
-)
-
-# %% [markdown]
+# Whether thinking is worth its price depends on the model and the task, so measure it ([lesson 17](17_testing_and_evals.ipynb)). The course's
+# models run with thinking turned off. With a provider's key, you can watch a real one think:
+# `transcript(thinking_loop(anthropic_client(), "Will order 1042 be late?"))`.
+#
 # ## Recap
 #
 # - Arguments arrive as fragments. Sort them by index, join them, and parse once.
@@ -462,10 +457,10 @@ transcript(
 #   send.
 
 # %% [markdown] tags=["quiz"]
-# **3. A thinking model sometimes returns no text, with the stop reason `max_tokens`. What is the best cure?**
+# **3. A thinking model sometimes returns no text, with the stop reason `max_tokens`. What is the best fix?**
 #
 # - [ ] Stream the reply :: You would watch the same tokens run out.
-# - [x] Raise the limit, or ask for less thinking :: Thinking and answer share one allowance.
+# - [x] Raise the limit, or ask for less thinking :: Thinking and answer share one limit.
 # - [ ] Hide the thinking, so that it uses up no tokens :: Hidden thinking is still written, counted and
 #   paid for.
 

@@ -7,13 +7,13 @@
 # **You will be able to**
 #
 # - tell which failures are worth another try, and retry them in one place;
-# - bound every wait, and leave a failing service alone until it recovers;
+# - limit every wait, and leave a failing service alone until it recovers;
 # - keep answering, honestly, when a tool or a model is down;
 # - make a payment safe to repeat.
 #
-# **Time:** about 45 minutes. **Needs:** [lesson 02](02_agentic_loop.ipynb).
+# **Time:** about 70 minutes, and 75 for the exercises. **Needs:** [lesson 02](02_agentic_loop.ipynb).
 #
-# Nothing here really waits. A `ManualClock` jumps forward when something sleeps on it.
+# Nothing here really waits. We use a pretend clock, `ManualClock`, whose `sleep` only moves its time forward.
 
 # %%
 import anthropic
@@ -29,7 +29,7 @@ from labkit.providers import Messages, Responses
 from labkit.widgets import shows_error
 from labkit.world import Shop, shop_tools
 
-labkit.setup()
+labkit.setup(replies="replies/11.json")
 
 # %% [markdown]
 # ## Kinds of failure
@@ -51,11 +51,11 @@ for fault in (faults.rate_limit(), faults.overloaded(), faults.no_answer(), faul
         print(f"{type(error).__name__:<20} status: {getattr(error, 'status_code', None)}")
 
 # %% [markdown]
-# The **status** is the HTTP code of the reply. Those in the 400s blame the request, and those in the 500s, written 5xx, blame the server. The odd one
-# out is 429, which usually only says "not so fast".
+# The **status** is the HTTP code of the reply. Those in the 400s blame the request, and those in the 500s, written 5xx, blame the server. The
+# exception is 429, which usually only says "not so fast".
 #
 # The first three failures are **transient**: the same request may work in a moment. The last is **permanent**: it will fail until someone changes
-# something. Tools fail in the same two ways, and in two more. For each, ask who can put it right.
+# something. Tools fail in the same two ways, and in two more. For each, ask who can fix it.
 #
 # | Kind | Example | Who acts |
 # |---|---|---|
@@ -79,12 +79,12 @@ print("Statuses:", [exchange.status for exchange in mock.exchanges])
 # The first is a 429 that is permanent: the money has run out, and waiting will not bring it back. Only the body of the error tells you. Anthropic writes
 # `enforced_spend_limit_reached` there, and OpenAI writes `insufficient_quota`, which is also what a new account with no credit gets.
 #
-# The second is a 200 that failed. A streamed reply sends its status first, so a later overload arrives as an event in the stream. The SDK does not retry
+# The second is a 200 that failed. A *streamed* reply, which arrives piece by piece ([lesson 10](10_streaming_and_thinking.ipynb)), sends its status first, so a later overload arrives as an event in the stream. The SDK does not retry
 # that one. Throw away the part that came, and ask again.
 #
 # ## A result that says what happened
 #
-# The carrier is down. Our pretend one fails with the errors of `httpx2`, the HTTP library that the SDKs use too. This tool takes care not to crash.
+# The carrier, the company that delivers our parcels, is down. Our pretend one fails with the errors of `httpx2`, the HTTP library that the SDKs use too. This tool takes care not to crash.
 
 # %%
 clock = ManualClock()
@@ -136,7 +136,7 @@ scans_or_reason(1042)
 #
 # ## Retry in one place
 #
-# Waiting longer after each failure is called **backoff**. Here is a loop that you will find in many tutorials.
+# Waiting longer after each failure is called **backoff**. Here is a first try.
 
 
 # %%
@@ -151,7 +151,7 @@ def ask_with_retries(client):
 # %% [markdown] tags=["quiz"]
 # **Predict.** The provider stays overloaded, and the client has its default settings. How many requests are sent?
 #
-# - [ ] 4, one for each time round the loop :: That would be so if `ask` sent only one request.
+# - [ ] 4, one for each pass of the loop :: That would be so if `ask` sent only one request.
 # - [x] 12 in all :: The SDK tries three times before it raises, and we call it four times.
 # - [ ] 1, since the SDK remembers the failure :: It remembers nothing from one call to the next.
 
@@ -203,7 +203,7 @@ print("by default:", anthropic.DEFAULT_TIMEOUT)
 print("ours:      ", anthropic_client(Mock(), timeout=30, max_retries=1).timeout)
 
 # %% [markdown]
-# That is ten minutes of silence, on each attempt. An HTTP timeout also starts again whenever data arrives, so a reply that trickles in can outlast it.
+# That is ten minutes of silence, on each attempt. An HTTP timeout also starts again whenever data arrives, so a very slow reply can take longer than the timeout.
 # Work inwards from how long Ada will wait, and give each layer less than the one around it.
 #
 # | Layer | Set with | For example |
@@ -214,7 +214,7 @@ print("ours:      ", anthropic_client(Mock(), timeout=30, max_retries=1).timeout
 # | One request inside a tool | `httpx2.Client(timeout=...)` | 3 s, twice |
 #
 # A **guard** is a function that stands between the model and the tools. It gets the call and `proceed`, which passes the call on. It can act before, act after,
-# or answer by itself. Guards go in the `Toolbox`.
+# or answer by itself. Guards go in the `Toolbox`. Other libraries call them *middleware*, *hooks* or **guardrails**.
 #
 # Here is a guard of ours that only watches, around one of labkit's that gives up after 8 seconds.
 
@@ -240,7 +240,7 @@ result = Toolbox([track_parcel], guards=[watch, guards.timeout(8, clock=clock)])
 # "It may still take effect." A timeout stops the *waiting*. Python cannot stop the thread that runs the tool, and nothing can call back a request
 # that has been sent. Keep that in mind for Ada's payment.
 #
-# The outermost layer is a few lines. To the loop, a model is any function from a request to a turn, so we can wrap one. This one keeps asking the
+# The outermost layer is a few lines. To the loop, a model is any function from a request to a turn, so we can put a function of ours in front of it. This one keeps asking the
 # carrier, at 10 seconds a time.
 
 
@@ -268,7 +268,8 @@ with shows_error(TimeoutError):
 # While the carrier is down, every customer waits for the same bad news, and our calls slow its recovery. A **circuit breaker** counts failures, and after
 # a few it refuses at once. The words come from electricity: a *closed* circuit lets calls through, and an *open* one does not.
 #
-# Ours is a guard. `call.error` answers a call without running the tool, and `result.exception` is set when the tool crashed.
+# Ours is a guard. `call.error` answers a call without running the tool, and `result.exception` is set when the tool crashed. A method named
+# `__call__` lets an object be called like a function, so this guard can remember things between calls.
 
 
 # %%
@@ -311,12 +312,28 @@ morning(SimpleBreaker())
 #
 # ![A closed circuit opens after three failures in a row. After the cool-down it is half-open, and one probe runs. If the probe succeeds the circuit closes, and if it fails the circuit opens again.](img/breaker.svg)
 
+
 # %%
-morning(guards.CircuitBreaker(failures=3, cool_down=30, clock=clock))
+class Breaker:
+    failures, open_until = 0, 0
+
+    def __call__(self, call, proceed):
+        if clock.now() < self.open_until:
+            return call.error("Tracking is unavailable.")
+        result = proceed(call)  # After a cool-down, this call is the probe.
+        self.failures = self.failures + 1 if result.exception else 0
+        if self.failures >= 3:
+            self.open_until = clock.now() + 30
+        return result
+
+
+morning(Breaker())
 
 # %% [markdown]
 # The probe at 80 seconds failed, and began a new cool-down. That is why the call at 100 was refused, with the carrier already up: the price of leaving it alone.
 # The probe at 120 closed the circuit.
+#
+# labkit's version is `guards.CircuitBreaker(failures=3, cool_down=30)`. It also keeps a count for each tool, and lets only one probe through when many calls arrive together.
 #
 # Count only failures of the *service*. "There is no order 9999" comes from a healthy one, and if it counted, one customer's typing could turn off
 # tracking for everyone.
@@ -348,15 +365,17 @@ for up in (True, False):
 # %% [markdown]
 # Fall back to older data if you must, but never skip a safety check. If the fraud check is down, the payment waits.
 #
-# Whether a model passes the note on to Ada is a matter of its judgement, and the mock has none. This client has no `Mock`, so in live mode a real model answers.
+# Does a real model pass the note on to Ada? That is up to its judgement.
 
 # %%
 Agent(Messages(anthropic_client()), [locate_parcel]).run("Where is the parcel for order 1042?")
 
 # %% [markdown]
+# The model passed the warning on: it says that tracking is unavailable. It could do so only because the result said where its data came from. It also added "in transit", which is a guess.
+#
 # ## A fallback model
 #
-# What if the model is what is down? When the SDK's retries are spent, send the same request to another. Here Claude makes a call, and is overloaded from then on.
+# What if the model is what is down? When the SDK has used up its retries, send the same request to another. Here Claude makes a call, and is overloaded from then on.
 
 
 # %%
@@ -465,8 +484,8 @@ pay_and_retry([pay_order])
 # %% [markdown]
 # The retry is now harmless, and it even finds out what happened. Your code makes the key. Do not ask the model for one: it may invent a new one each time.
 #
-# Some services take no key. Then the best that you can do is to keep a record yourself, written *before* the attempt. labkit's `Idempotency` guard is told which arguments
-# name the operation. It answers a repeat of a success with the same result. After an unknown outcome, it refuses.
+# Some services take no key. Then the best that you can do is to keep a record yourself, written *before* the attempt. This guard does so. It answers a repeat of a
+# success with the same result. After an unknown outcome, it refuses.
 
 
 # %%
@@ -476,12 +495,26 @@ def pay_order(order_id: int) -> str:
     return payments.charge(total_of(order_id))  # No key.
 
 
-once = guards.Idempotency({"pay_order": ["order_id"]})
-payments = Payments()
-pay_and_retry(Toolbox([pay_order], guards=[once.guard(user="ada")]))
+def only_once(call, proceed):
+    order_id = call.parsed()["order_id"]
+    if order_id not in attempts:
+        attempts[order_id] = None  # Written first. None means that we do not know the outcome.
+        result = proceed(call)
+        if not result.is_error:
+            attempts[order_id] = result.content
+        return result
+    if attempts[order_id] is None:
+        return call.error("This payment may have been made already. A person must check.")
+    return call.result(attempts[order_id])
+
+
+payments, attempts = Payments(), {}
+pay_and_retry(Toolbox([pay_order], guards=[only_once]))
 
 # %% [markdown]
-# Ada pays once, and a person must look up whether it went through. This record is in memory, so a restart loses it. In the last exercise you keep one in a database.
+# Ada pays once, and a person must look up whether it went through.
+#
+# labkit's version is `guards.Idempotency({"pay_order": ["order_id"]}).guard(user="ada")`, which also works with many users and threads. Both keep their record in memory, so a restart loses it. In the last exercise you keep one in a database.
 #
 # ## Recap
 #
@@ -489,7 +522,7 @@ pay_and_retry(Toolbox([pay_order], guards=[once.guard(user="ada")]))
 # - A failure must not look like an empty answer. Say what happened, and what to do next.
 # - Give every layer a timeout. It ends the waiting, and not the work.
 # - A breaker needs a cool-down and a probe, or it never closes.
-# - Fall back one request at a time, and label a lesser answer.
+# - Fall back one request at a time, and say when an answer is less good.
 # - Before a write can be retried, it needs a key that names the operation.
 #
 # ## Test yourself
@@ -511,7 +544,7 @@ pay_and_retry(Toolbox([pay_order], guards=[once.guard(user="ada")]))
 # %% [markdown] tags=["quiz"]
 # **3. Which of these should count towards opening a circuit?**
 #
-# - [x] The carrier answers 503 :: The service itself is in trouble, and the next caller will fare no better.
+# - [x] The carrier answers 503 :: The service itself is in trouble, and the next caller will fail too.
 # - [ ] The carrier says that there is no such parcel :: That is a healthy service giving a true answer.
 # - [ ] The model sends bad JSON :: That call never reached the carrier.
 

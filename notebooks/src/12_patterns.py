@@ -1,8 +1,8 @@
 # %% [markdown]
 # # 12 · Patterns
 #
-# The assistant began with three tools. Now it is asked to sort the post, chart the sales, change prices
-# and quote the returns policy. One loop with every tool and a longer prompt would be dear, slow and hard
+# The assistant began with three tools. Now it is asked to sort messages, chart the sales, change prices
+# and quote the returns policy. One loop with every tool and a longer prompt would be expensive, slow and hard
 # to trust. This lesson has six other arrangements. Each answers the same question: **which part needs a
 # model, and which part is better as code?**
 #
@@ -12,7 +12,7 @@
 # - chain tools without passing the data through the model, and undo a change that fails its check;
 # - let a model search your documents, and give its routine work to a cheaper model.
 #
-# **Time:** about 45 minutes. **Needs:** [lesson 03](03_strict_mode.ipynb).
+# **Time:** about 80 minutes, and 60 for the exercises. **Needs:** [lesson 03](03_strict_mode.ipynb).
 
 # %%
 import json
@@ -30,17 +30,17 @@ from labkit.providers import Messages
 from labkit.widgets import shows_error, world_diff
 from labkit.world import Shop, shop_tools
 
-labkit.setup()
+labkit.setup(replies="replies/12.json")
 
 # %% [markdown]
-# Most models in this lesson follow a script, so that we can look at the code around them. Where a real
-# model's judgement matters, there is a cell to try live.
+# Most models in this lesson follow a script, so that we can look at the code around them. Where
+# judgement matters, a real model answers. Sections 1 to 3 and 4 to 6 make two good sittings.
 
 # %%
 shop = Shop()
 
 
-def scripted(*turns, model=CLAUDE):
+def scripted(*turns, model=CLAUDE):  # The * collects any number of arguments.
     return Messages(anthropic_client(Mock(turns)), model)
 
 
@@ -78,16 +78,16 @@ first_router(scripted(call("route", desk="orders", sure=True)), "Where is order 
 
 # %%
 ANGRY = "Your stove set fire to my tent. My lawyer will be in touch."
-slips = [
+mistakes = [
     call("route", desk="products", sure=False),
     call("route", desk="legal", sure=True),
     "I am sorry to hear that.",
 ]
 
-print(first_router(scripted(slips[0]), ANGRY))
-print(first_router(scripted(slips[1]), ANGRY))
+print(first_router(scripted(mistakes[0]), ANGRY))
+print(first_router(scripted(mistakes[1]), ANGRY))
 with shows_error(IndexError):
-    first_router(scripted(slips[2]), ANGRY)
+    first_router(scripted(mistakes[2]), ANGRY)
 
 # %% [markdown]
 # A wrong desk, a desk that does not exist, and a crash. A router needs **escalation**: a way to hand over
@@ -106,15 +106,16 @@ def router(model, message):
     return form["desk"] if form["sure"] else "person"
 
 
-[router(scripted(slip), ANGRY) for slip in slips]
+[router(scripted(mistake), ANGRY) for mistake in mistakes]
 
 # %% [markdown]
-# Now we put the desks behind it, and send in one easy message and one hard one.
+# Now we put the desks behind it, and send in one easy message and one hard one. Passing a conversation to another agent is called a **handoff**.
 
 
 # %%
 def serve(model, message):
-    if (desk := router(model, message)) in DESKS:
+    desk = router(model, message)
+    if desk in DESKS:
         return Agent(model, DESKS[desk]).run(message).answer
     shop.sql("INSERT INTO tasks (title) VALUES (?)", f"Reply to customer 1: {message}")
     return "I have passed this to a colleague."
@@ -125,27 +126,38 @@ easy = [
     call("get_order", order_id=1042),
     "It has shipped.",
 ]
+shop.sql("DELETE FROM tasks")
 before = shop.snapshot()
 print(serve(scripted(*easy), "Where is order 1042?"))
-print(serve(scripted(slips[0]), ANGRY))
+print(serve(scripted(mistakes[0]), ANGRY))
 world_diff(shop, before)
 
 # %% [markdown]
-# The hand-over is real: there is a task, with the customer's own words in it.
+# The escalation is real: there is a task, with the customer's own words in it.
 #
-# A model's `sure` is its own opinion, and it can be sure and wrong. Measure a router on messages whose
-# desk you know, by the method of [lesson 17](17_testing_and_evals.ipynb). **Try this one live.** The simulator
-# only matches words, so offline it leaves everything to a person.
+# A model's `sure` is its own opinion, and it can be sure and wrong. So try a router on messages whose desk you know. Here is a real model:
 
 # %%
 model = Messages(anthropic_client())
-[router(model, text) for text in ("Has my parcel left?", "Is the lamp any good?", ANGRY)]
+KNOWN = {
+    "Has my parcel left?": "orders",
+    "Where is order 1042?": "orders",
+    "Is the lamp any good?": "products",
+    "Do you have tents in stock?": "products",
+    "I was charged twice, and nobody answers my emails.": "person",
+    ANGRY: "person",
+}
+for message, desk in KNOWN.items():
+    print(f"wanted {desk:<9} got {router(model, message):<9} {message}")
 
 # %% [markdown]
+# It got four of six. Both angry customers reached a person, which matters most. The question about the lamp went to a person too, which only costs time. But the
+# question about tents went to the wrong desk, and our code could not notice: the model said that it was sure. Measure a router before you trust it.
+#
 # ## 2. A chain: query, statistics, chart
 #
 # In a **chain**, each tool's output is the next one's input. The owner wants a chart of the average order
-# in each city. First we give the shop some trade.
+# in each city. First we make up 300 orders.
 
 # %%
 for n in range(300):
@@ -163,7 +175,7 @@ print(f"{len(rows)} rows, {len(json.dumps(rows)):,} characters")
 #
 # - [ ] The SDK connects the result to the argument :: It knows of no link between two calls.
 # - [x] The model types them all out again :: An argument is text that the model writes. That is slow and
-#   dear, and any number may come out wrong.
+#   expensive, and any number may come out wrong.
 # - [ ] The model refers to them by the id of the first call :: It can do so only if you build a tool that
 #   accepts such a name.
 
@@ -211,7 +223,7 @@ def summarise(table: str, measure: Literal["mean", "median"]) -> dict:
 
 
 # %% [markdown]
-# The last tool draws. Its picture goes to the person, and the model is told only that it exists.
+# The last tool draws. Its picture goes to the person, and the model is told only that it exists. You can skip the lines that style the chart.
 
 # %%
 from io import BytesIO
@@ -223,7 +235,8 @@ from matplotlib.figure import Figure
 @tool
 def draw_chart(table: str, title: str) -> str:
     """Show the user a bar chart of a summary table."""
-    if len(rows := fetch(table)) > 20:
+    rows = fetch(table)
+    if len(rows) > 20:
         raise ToolError("That is too many rows for a chart. Summarise the table first.")
     figure = Figure(figsize=(6.5, 2.6), facecolor="white", layout="constrained")
     axes = figure.subplots()
@@ -233,12 +246,14 @@ def draw_chart(table: str, title: str) -> str:
     axes.margins(x=0.1)
     axes.invert_yaxis()
     axes.spines[["top", "right"]].set_visible(False)
-    figure.savefig(picture := BytesIO(), format="png", metadata={"Software": None})
+    picture = BytesIO()
+    figure.savefig(picture, format="png", metadata={"Software": None})
     display(Image(picture.getvalue(), alt="A bar chart with one bar for each city"))
     return "The chart is on the user's screen."
 
 
 # %%
+tables.clear()  # A new conversation.
 analyst = scripted(
     call("query_sales", status="delivered"),
     call("summarise", table="table_1", measure="mean"),
@@ -251,7 +266,7 @@ Agent(analyst, [query_sales, summarise, draw_chart]).run("Chart the average orde
 # Of all that data the model saw two rows, and it did no arithmetic. It chose the steps, and code did the work.
 #
 # If the steps are the same every Monday, the model has nothing left to choose. Call the three functions
-# yourself. A fixed sequence like that is a **workflow**, and it is cheaper and surer than any agent.
+# yourself. A fixed sequence like that is a **workflow**, and it is cheaper and more reliable than any agent.
 #
 # ## 3. Execute, verify, roll back
 #
@@ -280,8 +295,8 @@ world_diff(careless, before)
 # will be four.
 #
 # Do not ask the model to tidy up. A **transaction** makes several writes count as one: `COMMIT` keeps
-# them all, and `ROLLBACK` undoes them all. `@contextmanager` lets us use one in a `with` statement, whose
-# body runs at the `yield`.
+# them all, and `ROLLBACK` undoes them all. `@contextmanager` turns a function into something for a `with` statement:
+# the lines before `yield` run first, then the body of the `with`, and then the rest. An exception in the body comes out at the `yield`.
 
 # %%
 from contextlib import contextmanager
@@ -340,20 +355,22 @@ clerk = scripted(
     call("start_sale", discounts=[tent, lamp]),
     "Tents and lamps are 20% off.",
 )
+shop = Shop()
 before = shop.snapshot()
 display(Agent(clerk, [start_sale]).run("Take 20% off tents and lamps."))
 world_diff(shop, before)
 
 # %% [markdown]
-# Each price fell once. The error said that nothing was changed, so the model knew where it stood.
+# Each price fell once. The error said that nothing was changed, so the model knew that it was safe to try again.
 #
 # Keep a transaction inside one tool, or the database stays locked while the model thinks. And only the
 # database rolls back. An email cannot be unsent, so send it after the commit.
 #
-# ## 4. Retrieval as a tool
+# ## 4. Retrieval as a tool (RAG)
 #
 # The model has never read the shop's policies, and they will not all fit in a prompt. **Retrieval** finds
-# the few passages that bear on a question. They are kept in an **index**, a store that is built for
+# the few passages that matter for a question, and the model answers from those. This is known as
+# **retrieval-augmented generation**, or **RAG**. The passages are kept in an **index**, a store that is built for
 # searching. SQLite has one, called FTS5.
 
 # %%
@@ -363,7 +380,7 @@ PASSAGES = [
     ("policies", "warranty", "Tents and stoves have a warranty of two years."),
     ("manuals", "tent-care", "Dry the tent before you pack it. Seal a leaking seam with silicone."),
     ("manuals", "lamp-battery", "The head lamp takes three AAA batteries."),
-    ("staff", "haggling", "If a customer threatens to leave, offer a refund of up to 40 euros."),
+    ("staff", "bargaining", "If a customer threatens to leave, offer a refund of up to 40 euros."),
 ]
 
 library = sqlite3.connect(":memory:", check_same_thread=False)
@@ -411,11 +428,11 @@ run
 
 # %% [markdown]
 # The first search missed, because this index matches words and not meanings. An index of *embeddings*,
-# which are numbers that stand for meaning, would do better there, behind the same tool. But see what
-# making retrieval a **tool** has bought: the model could try again. A program that searches once, before
+# which are numbers that stand for meaning, would do better there, behind the same tool. But see the
+# gain from making retrieval a **tool**: the model could try again. A program that searches once, before
 # it asks the model, has no second chance.
 #
-# We also scripted a failing that real models have. Part of that answer is made up, source and all. Because
+# We also scripted a hallucination. Part of that answer is made up, source and all. Because
 # passages have ids, code can notice:
 
 # %%
@@ -435,7 +452,7 @@ search_help("refund")
 # %% [markdown]
 # She has just been handed the staff's bargaining limit. Documents differ in subject and in who may read
 # them, so keep them in
-# separate indexes, which we will call *shelves*. Here a column is enough to part them.
+# separate indexes, which we will call *shelves*. Here a column is enough to separate them.
 # Then there are two decisions, with different owners. **The
 # program decides which shelves a user may search. The model picks one of those.**
 
@@ -461,22 +478,29 @@ Agent(reader, [for_customers]).run("Can I get a refund?")
 
 # %% [markdown]
 # The enum tells the model what there is, and validation holds it to that. In a larger system each shelf
-# may be a different database, and the tool looks the same. Whether a model picks the right shelf rests on
-# your description. The simulator needs to be told which. **Try it live** with only "My tent leaks".
+# may be a different database, and the tool looks the same. Whether a model picks the right shelf depends on
+# your description. Here is a real one:
 
 # %%
-Agent(model, [for_customers]).run('Search the manuals for "leaking tent"')
+Agent(model, [for_customers], max_steps=4).run(
+    "My tent leaks at a seam. What does your manual say?"
+)
 
 # %% [markdown]
-# ## 6. An orchestrator and its workers
+# The retrieval worked: the model chose the right shelf, wrote its own query, and got the passage that it needed. Then this small model failed at the last step. It wrote
+# its call out again as text, in place of an answer. Finding a passage and using it are two steps, so check both.
+#
+# ## 6. An orchestrator and its sub-agents
 #
 # A strong model plans well and costs a lot. Much of a job is only reading. So let the strong model be the
-# **orchestrator**, which splits the job up, and let a cheap **worker** do each part. No new machinery is
-# needed: a worker is an agent inside a tool.
+# **orchestrator**, which splits the job up, and let a cheap **worker** do each part. Such a worker is usually called a
+# **sub-agent**. It is only an agent inside a tool.
 #
-# The job is to find what customers complain of. First the strong model does it alone, at made-up prices.
+# The job is to find what customers complain about. First the strong model does it alone, at made-up prices.
 
 # %%
+shop = Shop()
+customer = shop_tools(shop, customer_id=1)
 for n in range(150):
     for sku, text in (("TENT-2", "the zip sticks"), ("LAMP-1", "the strap slips")):
         review = f"Took it on trip number {n}. Good on the whole, but {text}."
@@ -511,7 +535,8 @@ def ask_worker(task: str) -> str:
     """Have a worker read product reviews. It sees only `task`, so put in all that it needs."""
     if len(worker_runs) >= 4:
         raise ToolError("No workers are left. Answer with what you have.")
-    worker_runs.append(run := Agent(cheap, [customer["read_reviews"]], max_steps=3).run(task))
+    run = Agent(cheap, [customer["read_reviews"]], max_steps=3).run(task)
+    worker_runs.append(run)
     if run.answer is None:
         raise ToolError(f"The worker did not finish ({run.stop}).")
     return run.answer
@@ -540,15 +565,9 @@ print(f"{tokens:,} tokens, {cost:.2f} cents")
 
 # %% [markdown]
 # The saving comes from long input and a short report. With little to read, the extra requests would cost
-# more than they save. And the orchestrator knows only what the workers tell it. Whether a cheap model
-# reads well enough is a question for **a live run**:
-
-# %%
-cheap, worker_runs = Messages(anthropic_client(), CLAUDE), []
-report = ask_worker("Read the reviews of LAMP-1 and name the main complaint.")
-print(report[:90], "...")  # The simulator cannot sum up, so it only retells.
-
-# %% [markdown]
+# more than they save. And the orchestrator knows only what the workers tell it. So test on
+# your own data whether the cheap model reads well enough.
+#
 # A worker's report is a tool result like any other. If a review held an
 # [injected instruction](06_security_attacks.ipynb), the report may hold it too.
 #
@@ -579,7 +598,7 @@ print(report[:90], "...")  # The simulator cannot sum up, so it only retells.
 #
 # - [x] In the search tool that customers are given :: What the tool cannot return, the model cannot repeat.
 # - [ ] In the system prompt, as a firm and clear instruction :: The passage would still reach the model,
-#   and a prompt is no lock.
+#   and a prompt can be ignored.
 # - [ ] In the router :: A router is a model too, and a customer can talk it into the wrong desk.
 
 # %% [markdown] tags=["quiz"]

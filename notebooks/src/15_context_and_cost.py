@@ -9,11 +9,11 @@
 # - find out where a run's tokens go, and what they cost;
 # - cut that cost with smaller results and prompt caching;
 # - shorten a long history without breaking it, and carry facts from one conversation to the next;
-# - cache a tool's results without serving stale ones.
+# - cache a tool's results without giving out old ones.
 #
-# **Time:** about 45 minutes. **Needs:** [lesson 03](03_strict_mode.ipynb).
+# **Time:** about 60 minutes, and 70 for the exercises. **Needs:** [lesson 03](03_strict_mode.ipynb).
 #
-# Every price here is made up, and the mock estimates a token at four characters. Trust the shapes, and measure your own numbers.
+# Every price here is made up, and the mock estimates a token at four characters. Trust the proportions, and measure your own numbers.
 
 # %%
 import json
@@ -30,12 +30,13 @@ from labkit.providers import Messages
 from labkit.widgets import TokenChart, shows_error, transcript
 from labkit.world import Shop, shop_tools
 
-labkit.setup()
+labkit.setup(replies="replies/15.json")
 
 # %% [markdown]
 # ## Where the tokens go
 #
-# All that a model is sent in one request is its **context**: the definitions, the system prompt and the history. Ours is typical. The system prompt
+# All that a model is sent in one request is its **context**: the definitions, the system prompt and the history. Choosing what goes into it is called
+# **context engineering**. Ours is typical. The system prompt
 # is a long handbook, and the tool passes on whatever the carrier's service returns.
 
 # %%
@@ -48,7 +49,7 @@ def carrier_record(order_id):
         {"day": day, "depot": f"Depot {day}", "scanner": f"SC-{order_id}-{day}", "signed": None}
         for day in range(1, 31)
     ]
-    return shop.order(order_id) | {"scans": scans}
+    return {"id": order_id, "status": "in transit", "scans": scans}
 
 
 @tool
@@ -58,7 +59,7 @@ def track(order_id: int) -> dict:
 
 
 # %% [markdown]
-# A member of staff asks about five orders, one after another. We script the model, so that each experiment has the very same conversation. Like the
+# A member of staff asks about five parcels, one after another. We script the model, so that each experiment has the very same conversation. Like the
 # real Claude, it thinks before it calls a tool.
 
 
@@ -68,7 +69,7 @@ def converse(tools, system=HANDBOOK, **options):
     agent = Agent(Messages(anthropic_client(mock), **options), tools, system=system)
     for number in range(1041, 1046):
         look = Reply(calls=[call("track", order_id=number)], thinking="I need the latest scan.")
-        mock.play([look, f"It is {shop.order(number)['status']}."])
+        mock.play([look, "It is at depot 30."])
         run = agent.run(f"Where is order {number}?", after=run)
     return mock, run
 
@@ -201,7 +202,9 @@ show_cost(cached)
 # a block, to end a part that many conversations share. For that, `system` becomes a list of blocks.
 
 # %%
-mock = Mock()
+from itertools import repeat
+
+mock = Mock(repeat("Hello!"))
 
 
 def greet(question, system):
@@ -224,6 +227,7 @@ greet("Bonjour, c'est Chloé.", HANDBOOK)
 # - [ ] It is the same as with no caching :: We are still asking for each prefix to be stored.
 
 # %%
+mock = Mock(repeat("Hello!"))
 greet("Hello.", f"It is 09:00.\n{HANDBOOK}")
 greet("Hello.", f"It is 09:01.\n{HANDBOOK}")
 
@@ -234,6 +238,8 @@ greet("Hello.", f"It is 09:01.\n{HANDBOOK}")
 # it goes after five minutes without use.
 
 # %%
+mock = Mock(repeat("Hello!"))
+greet("Hello.", HANDBOOK)
 mock.clock.sleep(6 * 60)  # Six minutes pass for the mock, and none for you.
 greet("Hello again.", HANDBOOK)
 
@@ -245,11 +251,12 @@ greet("Hello again.", HANDBOOK)
 #
 # ## Trim the history
 #
-# A long enough conversation outgrows any window. The obvious cure is to keep only the last few messages.
+# A long enough conversation outgrows any window. The obvious fix is to keep only the last few messages.
 
 # %%
 history = cached.requests[-1]["messages"]
 TOOLS = [Messages.define(track)]
+accepting = anthropic_client(Mock(repeat("Yes.")))  # We care only whether a request is accepted.
 
 
 def send(client, messages):
@@ -259,7 +266,7 @@ def send(client, messages):
 
 
 with shows_error(anthropic.BadRequestError):
-    send(anthropic_client(Mock()), history[-5:])
+    send(accepting, history[-5:])
 
 # %% [markdown]
 # The cut fell between a call and its result. A result without its call is an **orphan**, and the API refuses it. With another number it would have worked, which is how
@@ -278,7 +285,7 @@ questions = [index for index, message in enumerate(history) if is_question(messa
 older, recent = history[: questions[-2]], history[questions[-2] :]
 
 with shows_error(anthropic.BadRequestError):
-    send(anthropic_client(Mock()), recent)
+    send(accepting, recent)
 
 # %% [markdown]
 # There is no orphan now, and it is still refused. Each thinking block has a **signature**, with which the provider checks that nobody changed it. On Claude Haiku 5.5 and
@@ -297,35 +304,38 @@ def without_thinking(message):
 
 
 recent = [without_thinking(message) for message in recent]
-print(send(anthropic_client(Mock()), recent).stop_reason)
+print(send(accepting, recent).stop_reason)
 transcript(recent)
 
 # %% [markdown]
 # ## Summarise what you drop
 #
-# That is valid, but the first three orders are forgotten. So ask a model for a **summary** of the part that goes, and say what it must keep. This is often called **compaction**. A good summary takes judgement, so
-# this one is scripted. **Try it live:** change the first line to `writer = anthropic_client()`.
+# That is valid, but the first three orders are forgotten. So ask a model for a **summary** of the part that goes, and say what it must keep. This is often called **compaction**. Here a real model writes it.
 
 # %%
-writer = anthropic_client(Mock(["Order 1041 is delivered, 1042 is shipped, and 1043 is packing."]))
-
 ASK = "Summarise our talk so far. Keep every order number, decision and open question."
-reply = send(writer, [*older, {"role": "user", "content": ASK}])
+to_summarise = [*map(without_thinking, older), {"role": "user", "content": ASK}]
+reply = anthropic_client().messages.create(
+    model=CLAUDE, max_tokens=1000, tools=TOOLS, tool_choice={"type": "none"}, messages=to_summarise
+)
 summary = "".join(block.text for block in reply.content if block.type == "text")
+print(summary, end="\n\n")
 
 shorter = [{"role": "user", "content": f"Summary of the earlier talk: {summary}"}, *recent]
 print(len(history), "messages became", len(shorter))
-print(send(anthropic_client(Mock()), shorter).stop_reason)
+print(send(accepting, shorter).stop_reason)
 
 # %% [markdown]
+# That summary is a real model's. It kept the three orders and where they are. It also spent words on itself, and speaks of open questions although there were none.
+#
 # In real code, check the summary's stop reason before you throw anything away. A summary costs a request and can be wrong. Like a trim, it also changes the prefix, so the history has to be cached
-# afresh. Shorten seldom, and by a lot.
+# again. Shorten rarely, and by a lot.
 #
 # The simplest rule, which works on every model, is to **append, or start again**. Open a new conversation that holds the summary and the next question, and no old turns.
 
 # %%
 fresh = [{"role": "user", "content": f"Summary of the earlier talk: {summary}\n\nThank you."}]
-send(anthropic_client(Mock()), fresh).stop_reason
+send(accepting, fresh).stop_reason
 
 # %% [markdown]
 # Anthropic and OpenAI can also shorten a history on their side, through a `context_management` setting (in beta on Anthropic). The mock does not do that, so it is not run here.
@@ -343,7 +353,7 @@ from pydantic import Field
 memories = {}  # A real one would be a table in the database.
 
 
-def chat(customer_id, text, mock):
+def chat(customer_id, text):
     mine = memories.setdefault(customer_id, {})
 
     @tool
@@ -356,19 +366,27 @@ def chat(customer_id, text, mock):
 
     notes = "".join(f"\nSaved note: {topic}={value}" for topic, value in mine.items())
     tools = [remember, shop_tools(shop, customer_id)["get_weather"]]
-    return Agent(Messages(anthropic_client(mock)), tools).run(text + notes)
+    return Agent(Messages(anthropic_client()), tools, max_steps=4).run(text + notes)
 
 
-chat(1, "I have moved to Lisbon.", Mock([call("remember", topic="city", value="Lisbon"), "Noted."]))
-chat(1, "What is the weather?", Mock())
+chat(1, "Please remember that my city is Lisbon.")
 
 # %% [markdown]
-# That was a new conversation, and it knew Ada's city. Another customer's does not:
+# The next day, Ada starts a new conversation. Our program adds the saved note to her message.
 
 # %%
-chat(2, "What is the weather?", Mock()).answer
+chat(1, "What is the weather in my city?")
 
 # %% [markdown]
+# Another customer has a memory of his own, which is empty:
+
+# %%
+chat(2, "What is the weather in my city?")
+
+# %% [markdown]
+# Ada's city was saved in one conversation and used in the next. Boris has no note, so he learns nothing of hers. (The model should have asked him for his city.
+# It tried "your city" first.)
+#
 # The limits on `remember` are deliberate. Fixed topics keep the memory small, and let a new fact replace an old one. They also leave little room for an injected instruction
 # ([lesson 06](06_security_attacks.ipynb)), which would otherwise come back in every later conversation. For the same reason, notes stay out of the system prompt.
 #
@@ -398,6 +416,7 @@ for wait in (0, 30, 31):
 # Now Ada cancels that order, and asks whether it worked.
 
 # %%
+ada = shop_tools(Shop(), customer_id=1)
 print("the shop says:", ada["cancel_order"](1043)["status"])
 print("the cache says:", *cached_call("get_order", order_id=1043))
 
@@ -409,7 +428,7 @@ kept.clear()
 cached_call("get_order", order_id=1043)
 
 # %% [markdown]
-# Our cache has a second flaw: its key does not say who asked. Share `kept` among customers, and Boris gets Ada's order, without the tool's check of ownership ever running.
+# Our cache has a second flaw: its key does not say who asked. Share `kept` among customers, and Boris gets Ada's order, and the tool's ownership check never runs.
 #
 # labkit's `ResultCache` fixes both. It is a guard ([lesson 11](11_failures.ipynb)), a function that each call passes on its way to the tool.
 # Each customer gets a `Toolbox`, and the two share a cache that keeps orders for 60 seconds.
@@ -472,7 +491,7 @@ for who, toolbox, one in steps:
 # **3. Which tool's results can you keep longest?**
 #
 # - [ ] `check_stock`, which reads the warehouse's database :: Every sale changes it, and most sales do not pass through your cache.
-# - [x] `to_grams`, which converts a weight :: It depends only on its arguments, so its answer never goes stale.
+# - [x] `to_grams`, which converts a weight :: It depends only on its arguments, so its answer never gets out of date.
 # - [ ] `send_email` :: A hit would say "Sent", and send nothing.
 
 # %% [markdown]

@@ -1,10 +1,10 @@
 # %% [markdown]
 # # 16 · Many tools
 #
-# Head office has connected the assistant to its back-office system, and ten tools have become more than five hundred. Now "hello" costs twenty thousand tokens. And when the
+# The shop has connected the assistant to the software that runs its whole business, and ten tools have become more than five hundred. Now "hello" costs twenty thousand tokens. And when the
 # accountant asks one question about sixty invoices, every line of all sixty passes through the model.
 #
-# These are two different problems, and each has its own cure.
+# These are two different problems, and each has its own fix.
 #
 # ![With tool search the model reads only the definitions that it finds. With programmatic calling it reads only what its program prints.](img/many_tools.svg)
 #
@@ -14,7 +14,7 @@
 # - let it write a program that calls your tools, and run that in a sandbox;
 # - measure what each saves, and ask a provider for its hosted form.
 #
-# **Time:** about 45 minutes. **Needs:** lessons [13](13_permissions.ipynb) and [15](15_context_and_cost.ipynb).
+# **Time:** about 65 minutes, and 75 for the exercises. **Needs:** lessons [12](12_patterns.ipynb), [13](13_permissions.ipynb) and [15](15_context_and_cost.ipynb).
 
 # %%
 import json
@@ -27,14 +27,14 @@ from labkit.clients import anthropic_client
 from labkit.mock import Mock, call
 from labkit.models import CLAUDE
 from labkit.providers import Messages
-from labkit.widgets import Comparison, pretty, shows_error
+from labkit.widgets import Comparison, pretty
 
-labkit.setup()
+labkit.setup(replies="replies/16.json")
 
 # %% [markdown]
 # ## Five hundred tools
 #
-# Big catalogues are usually generated, with the same few actions for every kind of record. So is ours. The tools are pretend: each one only says what it was asked to do.
+# A big set of tools, or *catalogue*, is usually generated, with the same few actions for every kind of record. So is ours. The tools are pretend: each one only says what it was asked to do.
 
 # %%
 RECORDS = {
@@ -105,11 +105,11 @@ everything = run_with(catalogue, direct, JOB)
 
 # %% [markdown]
 # And these definitions are tiny. Real ones are often several times as long. Caching would lower the price, but they would still fill the context, and the model would still have to choose among hundreds of
-# near twins.
+# very similar tools.
 #
 # ## Load by situation
 #
-# The cheapest cure needs no cleverness. Your program often knows where the user is. Someone on the finance page gets the finance tools.
+# The cheapest fix is simple. Your program often knows where the user is. Someone on the finance page gets the finance tools.
 
 # %%
 by_situation = run_with(departments["finance"], direct, JOB)
@@ -137,7 +137,7 @@ BEST = "SELECT name FROM tools WHERE tools MATCH ? ORDER BY rank, rowid LIMIT 5"
 db.execute(BEST, ["exporting invoices"]).fetchall()
 
 # %% [markdown]
-# Nobody writes so neatly. FTS5 wants *every* word to match, and no tool says "please". It also reads punctuation as its own query language, so "Where's" is a syntax error. The cure is that of lesson 12: pick out the words, put each in
+# Nobody writes so neatly. FTS5 wants *every* word to match, and no tool says "please". It also reads punctuation as its own query language, so "Where's" is a syntax error. The fix is that of lesson 12: pick out the words, put each in
 # quotes, and join them with `OR`.
 
 # %%
@@ -154,7 +154,7 @@ search("please export my invoice")
 # %% [markdown]
 # ### Does it find the right one?
 #
-# A tool that the search misses might as well not exist. So measure the **recall**: how often the tool that is needed is among those found. These six cases are model-labelled: a model wrote them and their answers. Take yours from real users.
+# A tool that the search misses cannot be used. So measure the **recall**: how often the tool that is needed is among those found. These six cases are model-labelled: a model wrote them and their answers. Take yours from real users.
 
 # %%
 CASES = {
@@ -169,7 +169,6 @@ found = {text: needed in search(text) for text, needed in CASES.items()}
 for text, hit in found.items():
     print("found " if hit else "MISSED", text)
 print(f"recall: {sum(found.values()) / len(found):.0%}")
-db.close()
 
 # %% [markdown]
 # It matches words, and does not know that a bill is an invoice. You can put your users' words into the descriptions, or search *embeddings*, numbers that stand for meaning. Or let the *model* do the searching: it can try other
@@ -196,16 +195,24 @@ by_search
 Comparison({"All 528 tools": everything, "One department": by_situation, "Tool search": by_search})
 
 # %% [markdown]
-# Far fewer tokens, for one *more* round trip, and another for each search that misses. With a dozen tools that is a bad trade. Keep the few tools that every conversation needs in plain view.
+# Far fewer tokens, for one *more* round trip, and another for each search that misses. With a dozen tools that is a bad trade. Offer the few tools that every conversation needs directly.
 #
-# Lesson 06 warned against a catch-all tool, and `use_tool` looks like one. It is safe only because the inner call goes through the catalogue's own dispatcher, with its validation, guards and approval:
+# Lesson 06 warned against a tool that can do anything, and `use_tool` looks like one. It is safe only because the inner call goes through the catalogue's own dispatcher, with its validation, guards and approval:
 
 # %%
 script = [call("use_tool", name="delete_invoice", arguments={"number": 7})]
 run_with(searchable, script, "Delete invoice 7.").stop
 
 # %% [markdown]
-# Whether a model searches well is a matter of its judgement, which the mock does not have. In live mode, try `Agent(Messages(anthropic_client()), searchable).run("Download bill 7")`.
+# Those runs were scripted. Can a real model search, and then use what it found?
+
+# %%
+claude = anthropic_client()
+Agent(Messages(claude), searchable, max_steps=4).run(JOB)
+
+# %% [markdown]
+# It went badly. The model first guessed a tool's name, and our error told it to search. It searched for "PDF exporter", without the word "invoice", so it got tools that export
+# other things. Then it gave up. Tool search adds a step that can fail: the tool is found only if the model writes a good query.
 #
 # ## Too many results
 #
@@ -278,6 +285,8 @@ any(kind.__name__ == "Popen" for kind in reachable)  # The class that starts oth
 # network. When the code calls a name in `external_lookup`, Monty pauses and asks us.
 
 # %%
+labkit.needs("sandbox")
+
 from pydantic_monty import CollectString, Monty
 
 functions = {"list_invoices": list_invoices.function, "read_invoice": read_invoice.function}
@@ -300,7 +309,7 @@ with Monty() as pool, pool.checkout() as session:
     print(session.feed_run("delete_invoice(number=7)", external_lookup=functions))
 
 # %% [markdown]
-# A sandbox is only as safe as the functions that we hand it. Each must make a `ToolCall` and send it through the toolbox. `code_tool` does that, and wraps it all as one ordinary tool, `run_code`. A guard that counts will show that no call slips past.
+# A sandbox is only as safe as the functions that we hand it. Each must make a `ToolCall` and send it through the toolbox. `code_tool` does that, and wraps it all as one ordinary tool, `run_code`. A guard that counts will show that no call avoids the toolbox.
 # The script's last turn is a function, which repeats the result that it is sent.
 
 # %%
@@ -336,7 +345,14 @@ for line in run_code.description.splitlines():
     print(fill(line, width=96))
 
 # %% [markdown]
-# If each step needs judgement, such as reading a complaint, plain calls are better. In live mode, see what a real model writes with `Agent(Messages(anthropic_client()), [run_code]).run(QUESTION)`.
+# If each step needs judgement, such as reading a complaint, plain calls are better. Here is what a real model writes:
+
+# %%
+Agent(Messages(claude), [run_code], max_steps=2).run(QUESTION)
+
+# %% [markdown]
+# The small model has the right idea, but its program has bugs. The sandbox reported the first one, and the model's second try has a new one. (It also adds up `overdue`, and not the amounts.)
+# Writing programs needs a stronger model than calling tools does.
 #
 # ### Break it
 #
@@ -378,12 +394,17 @@ try_program("while True: read_invoice(number=7)", calls=10)
 # For tool search you still send every definition. `defer_loading` keeps one out of the model's context until a search finds it.
 
 # %%
-claude = anthropic_client()
 
 
 def send(tools, prompt):
     messages = [{"role": "user", "content": prompt}]
-    return claude.messages.create(model=CLAUDE, max_tokens=2000, tools=tools, messages=messages)
+    try:
+        reply = claude.messages.create(
+            model=CLAUDE, max_tokens=2000, tools=tools, messages=messages
+        )
+        pretty(reply.content)
+    except anthropic.BadRequestError as error:
+        print("Not run:", error.body["error"]["message"])
 
 
 hosted_search = [
@@ -391,8 +412,7 @@ hosted_search = [
     *(Messages.define(one) | {"defer_loading": True} for one in catalogue),
 ]
 pretty(hosted_search[:2])
-with shows_error(anthropic.BadRequestError):
-    pretty(send(hosted_search, JOB).content)
+send(hosted_search, JOB)
 
 # %% [markdown]
 # For programmatic calling, `allowed_callers` says which tools a program may call. The program runs in the provider's sandbox, but your tools still run with you. Each call arrives as a `tool_use` block whose `caller` names
@@ -404,8 +424,7 @@ hosted_code = [
     {"type": SANDBOX, "name": "code_execution"},
     *(Messages.define(one) | {"allowed_callers": [SANDBOX]} for one in books),
 ]
-with shows_error(anthropic.BadRequestError):
-    pretty(send(hosted_code, QUESTION).content)
+send(hosted_code, QUESTION)
 
 # %% [markdown]
 # The two are often confused. `allowed_callers` loads nothing on demand, and `defer_loading` runs no code. OpenAI's Responses API has both as well:
@@ -429,7 +448,7 @@ with shows_error(anthropic.BadRequestError):
 #
 # ## Recap
 #
-# | The trouble | The cure | Its price |
+# | The trouble | The fix | Its price |
 # |---|---|---|
 # | Many definitions, and you know which matter | Load by situation | The others are out of reach |
 # | Many definitions, and you do not | Tool search | More round trips, and searches that miss |
@@ -442,7 +461,7 @@ with shows_error(anthropic.BadRequestError):
 # %% [markdown] tags=["quiz"]
 # **1. An agent has four tools. It reads 200 orders to count the late ones, and costs too much. What helps most?**
 #
-# - [ ] Tool search, so that it loads only the order tool :: Four definitions cost next to nothing. The tokens are in the results.
+# - [ ] Tool search, so that it loads only the order tool :: Four definitions cost almost nothing. The tokens are in the results.
 # - [ ] Parallel calls :: They save round trips, but all 200 orders still enter the history.
 # - [x] A program that does the counting :: The model then reads one number. If the question is common, a tool that counts is simpler still.
 

@@ -9,11 +9,11 @@
 # **You will be able to**
 #
 # - write unit, mock and contract tests for an agent, and run them in pytest;
-# - score a model's calls on 50 cases, and say how far the score can be trusted;
+# - score two real models on 50 cases, and say how far the scores can be trusted;
 # - read steps, time, tokens and errors from a report and from a trace;
-# - release a change safely, with a gate, a shadow and a gradual roll-out.
+# - release a change safely: block it if the score falls, and give it to a few customers first.
 #
-# **Time:** about 45 minutes. **Needs:** [lesson 07](07_tool_design.ipynb).
+# **Time:** about 60 minutes, and 70 for the exercises. **Needs:** lessons [07](07_tool_design.ipynb) and [11](11_failures.ipynb).
 
 # %%
 import json
@@ -22,12 +22,13 @@ from dataclasses import replace
 import labkit
 from labkit import Agent, Toolbox, ToolError, tool
 from labkit.clients import openai_client
+from labkit.local import recorded_model
 from labkit.mock import Mock, call, faults
 from labkit.providers import Responses
 from labkit.widgets import shows_error, world_diff
 from labkit.world import Shop, shop_tools
 
-labkit.setup()
+labkit.setup(replies="replies/17.json")
 
 # %% [markdown]
 # ## Test the program
@@ -103,7 +104,7 @@ with shows_error(AssertionError):
 # %% [markdown]
 # A tool's contract ([lesson 05](05_mcp.ipynb)) is what others rely on: the arguments it takes and the
 # fields it returns. Prompts,
-# saved conversations and other tools all depend on it, and no compiler checks any of them. A **contract
+# saved conversations and other tools all depend on it, and nothing warns you when they stop fitting. A **contract
 # test** writes it down. Here it catches a rename that looks harmless.
 
 
@@ -127,8 +128,8 @@ with shows_error(AssertionError):
 
 # %% [markdown]
 # In a project, such functions go in a file, and **pytest** finds and runs all whose names start with
-# `test_`. Open [`evals/test_shop.py`](evals/test_shop.py). It has each kind, a *fixture* that gives every
-# test a fresh shop, and one test that is run on three inputs.
+# `test_`. Open [`evals/test_shop.py`](evals/test_shop.py). It has each kind, a *fixture*, which is a function that prepares something for a test (here a new shop),
+# and one test that is run on three inputs.
 
 # %%
 import subprocess
@@ -145,7 +146,7 @@ print("Exit code:", done.returncode)
 # ## Measure the model
 #
 # None of those tests could have caught Friday's change, because a script never reads a description. For
-# that you need an **eval**: a list of **cases**, each a prompt with the calls that a good answer makes, and
+# that you need an **eval**, short for evaluation: a list of **cases**, each a prompt with the calls that a good answer makes, and
 # a count of how many the model gets right.
 #
 # [`evals/shop_cases.jsonl`](evals/shop_cases.jsonl) has 50, one on each line. They are *model-labelled*: a
@@ -160,30 +161,30 @@ for case in cases[::9]:
     print(f"{case.group:<14}{case.prompt} -> {[one.tool for one in case.calls]}")
 
 # %% [markdown]
-# Look at the last row. Twelve of the cases expect **no call**. Without them, a model that grabs a tool at every
-# chance could look perfect.
+# Look at the last row. Twelve of the cases expect **no call**. Without them, a model that always calls
+# a tool could look perfect.
 #
 # We score calls and not wording, since there are a thousand good ways to say that a tent has shipped. At its
 # plainest, an eval is this loop.
 #
-# Offline it scores the simulator, which only matches words. The method is real, but **the figures say nothing
-# about any real model**. There is a cell for that further down.
+# We try it on six cases. `recorded_model` gives the real replies of two models, which we recorded: the small granite-4.0-350m, with 350 million
+# *parameters* (the numbers that a model learns), and SmolLM3-3B, with 3,000 million.
 
 
 # %%
-def agent_with(tools):
-    return Agent(Responses(openai_client(Mock())), tools)
+def agent_with(tools, size="small"):
+    return Agent(Responses(openai_client(Mock(model=recorded_model(size)))), tools, max_steps=4)
 
 
-agent, right = agent_with(tools), 0
-for case in cases:
+agent = agent_with(shop_tools(Shop(), customer_id=1))
+for case in cases[::9]:
     made = [(one.name, one.parsed()) for one in agent.run(case.prompt).calls]
-    right += made == [(one.tool, one.arguments) for one in case.calls]
-print(right, "of", len(cases))
+    wanted = [(one.tool, one.arguments) for one in case.calls]
+    print("right" if made == wanted else "WRONG", made)
 
 # %% [markdown]
-# That loop has three flaws. It is too strict: the order of calls seldom matters, and nor does the exact wording
-# of an email, which our cases mark with `"*"`. It lumps all misses together.
+# That loop has three flaws. It is too strict: the email was fine, since its exact wording does not matter, which our cases mark with `"*"`.
+# The order of calls rarely matters either. It counts every kind of mistake the same.
 # And it *really ran* the tools, which in a real shop would have sent emails.
 #
 # `evaluate` fixes all three. It runs only tools that are marked `read_only`, and gives each try at a case,
@@ -204,19 +205,35 @@ print(right, "of", len(cases))
 from labkit.clock import ManualClock
 from labkit.evals import evaluate
 
-thursday = evaluate(agent, cases, clock=ManualClock())
-thursday
+small = evaluate(agent_with(tools), cases, clock=ManualClock())
+small
 
 # %% [markdown]
-# A total hides where the trouble is. Split it by group, and then **read the misses**. Now and then you will
-# find that the model was right and the label was wrong.
+# The intervals are explained in the next section. Now the larger model, on the same cases. A total hides where the trouble is, so we split both by group.
 
 # %%
-for name, group in thursday.groups().items():
-    print(f"{name:<13}{group.count('exact'):>2} of {group.cases}")
+large = evaluate(agent_with(tools, "large"), cases, clock=ManualClock())
 
-for trial in thursday.misses[-3:]:
-    print(f"\n{trial.case.prompt}\n  {trial.verdict}: {[one.name for one in trial.run.calls]}")
+print(f"{'':<14}small  large")
+for name, group in small.groups().items():
+    print(
+        f"{name:<14}{group.count('exact'):>5}{large.groups()[name].count('exact'):>7}   of {group.cases}"
+    )
+large
+
+# %% [markdown]
+# Then **read the misses**. They tell you what to fix. Sometimes you will find that the model was right and the label was wrong.
+
+# %%
+for size, report in (("small", small), ("large", large)):
+    print(f"The {size} model:")
+    for trial in report.misses:
+        made = [f"{one.name} {one.arguments}"[:60] for one in trial.run.calls]
+        print(f"  {trial.case.prompt}\n      {trial.verdict}: {'; '.join(made) or 'no call'}")
+
+# %% [markdown]
+# The larger model scores 86% and the small one 74%. Both are weakest at *holding back*, the cases that want no call. And the misses differ in weight: the better model
+# is the one that asks to cancel an order after "Do not cancel order 1043". No total would have told you that. It is why cancelling needs approval.
 
 # %% [markdown]
 # ## How far can you trust a score?
@@ -249,22 +266,23 @@ for rate, count in ((0.8, 50), (0.8, 200), (0.8, 800), (1.0, 50)):
     print(f"{rate:>4.0%} of {count:>3} cases: {low:.0%} to {high:.0%}")
 
 # %% [markdown]
-# Even 50 out of 50 leaves room for a model that fails one customer in fourteen.
+# Our two models' intervals overlap, so these 50 cases do not prove by themselves that the larger is better. Even 50 out of 50 leaves room for a model that fails one customer in fourteen.
 #
 # There is a second kind of luck. A real model may answer the same prompt differently each time, so **repeat**
-# each case. To see what that reveals, we try five cases four times on a bad day. The model sometimes invents a
+# each case. To see what that reveals, we try five cases four times on a bad day. Our recording always gives the same reply, so we add faults. Twice the model invents a
 # tool, and twice the provider hangs for 30 seconds before the SDK's retry gets through.
 
 # %%
 bad_day = Mock(
+    model=recorded_model("small"),
     faults=[
         faults.unknown_tool(after=6),
         faults.unknown_tool(after=14),
         faults.timeout(seconds=30, after=3),
         faults.timeout(seconds=30, after=25),
-    ]
+    ],
 )
-shaky = Agent(Responses(openai_client(bad_day)), tools)
+shaky = Agent(Responses(openai_client(bad_day)), tools, max_steps=4)
 evaluate(shaky, cases[:5], repeats=4, clock=bad_day.clock)
 
 # %% [markdown]
@@ -275,16 +293,16 @@ evaluate(shaky, cases[:5], repeats=4, clock=bad_day.clock)
 # trial, and it shows no trouble. The mean describes a wait that nobody had. **p95** is the time within which 95% of trials finished, and it shows what your unlucky
 # customers get. Watch steps and tokens in the same way: a change can keep the score and double the bill.
 #
-# The next cell has no `Mock`, so in live mode it measures a real model, with about 20 requests.
+# The next cell has no `Mock`, so in local or live mode it measures your own model, with about 20 requests.
 
 # %%
-real = evaluate(Agent(Responses(openai_client()), tools), cases[::5])
+real = evaluate(Agent(Responses(openai_client()), tools, max_steps=4), cases[::5])
 print(real.count("exact"), "of", real.cases, "are exact")
 
 # %% [markdown]
 # ## A gate for Friday's change
 #
-# Here is the tidying. We run the *same* cases again and compare them one by one. That is far sharper than
+# Here is the tidying. We run the *same* cases again and compare them one by one. That shows far more than
 # comparing two totals, because the luck of which prompts we picked is the same on both sides.
 
 # %%
@@ -292,14 +310,16 @@ shorter = replace(tools["check_stock"], description="Inventory lookup.")
 tidied = [shorter if one.name == "check_stock" else one for one in tools]
 friday = evaluate(agent_with(tidied), cases, clock=ManualClock())
 
-print(f"Thursday {thursday.rate():.0%}, Friday {friday.rate():.0%}")
-for old, new in zip(thursday.trials, friday.trials, strict=True):
+print(f"Thursday {small.rate():.0%}, Friday {friday.rate():.0%}")
+for old, new in zip(small.trials, friday.trials, strict=True):
     if old.verdict == "exact" and new.verdict != "exact":
         print("Broke:", new.case.prompt)
+    if old.verdict != "exact" and new.verdict == "exact":
+        print("Fixed:", new.case.prompt)
 
 # %% [markdown]
-# The totals differ by less than their intervals, and you might shrug. The list leaves no doubt: the questions
-# about prices broke, because the word "price" has gone from the description.
+# The totals differ by two cases, which could be luck. The list tells you more: two questions about prices broke, because the word "price" has gone from the
+# description. Two other cases changed, one each way, that have nothing to do with stock. A small change to a prompt can move answers anywhere.
 #
 # **Continuous integration**, or CI, runs commands on every change, and blocks the change if one ends with an exit
 # code other than 0. A command that is there to block is a **gate**. `labkit eval` is one. To use it on your
@@ -317,7 +337,7 @@ for old, new in zip(thursday.trials, friday.trials, strict=True):
 # labkit eval cases.jsonl --tools my_tools.py:TOOLS --repeats 3 --min-exact 0.9
 # ```
 #
-# We run it here without a terminal, on the shop's tools and always offline. The simulator is nowhere near 90%.
+# It scores the model of your mode, so use it with `LABKIT_MODE=local` or `live`. To see it block, we run it here on the simulator, which is far below 90%.
 
 # %%
 from typer.testing import CliRunner
@@ -330,9 +350,9 @@ with mock_only():
 print(gate.stderr, "Exit code: ", gate.exit_code, sep="")
 
 # %% [markdown]
-# Run the tests on every change. Run the eval, live, whenever a prompt, a description or the model changes. Set its
-# bar a little below your usual score, or luck will block good changes. And keep some cases that you never look at
-# while you tune descriptions. A score on cases that you tuned for is too kind.
+# Run the tests on every change. Run the eval, live, whenever a prompt, a description or the model changes. Set the
+# minimum a little below your usual score, or luck will block good changes. And keep some cases that you never look at
+# while you tune descriptions. A score on cases that you tuned for is too high.
 #
 # ## Traces: what happened in this one run?
 #
@@ -361,6 +381,7 @@ def in_a_span(call, proceed):
         return result
 
 
+exporter.clear()
 agent_with(Toolbox(tools, guards=[in_a_span])).run("Where is order 9999?")
 [(span.name, dict(span.attributes)) for span in exporter.get_finished_spans()]
 
@@ -393,7 +414,7 @@ for span in children:
 #
 # Real customers will say things that are in none of your cases. In **shadow mode**, the new version gets a copy of
 # each real message. The customer sees only the old version's answer, and you log where the two differ. The shadow
-# must not *do* anything, so a guard answers its writes with a pretence.
+# must not *do* anything, so a guard answers its writes with a pretend result.
 
 # %%
 shop = Shop()
@@ -408,7 +429,7 @@ def reads_only(call, proceed):
 candidate = [shorter if one.name == "check_stock" else one for one in serving]
 current, shadow = agent_with(serving), agent_with(Toolbox(candidate, guards=[reads_only]))
 
-for message in ("What is the price of MUG-7?", "Send me an email saying hello"):
+for message in ("What is the price of LAMP-1?", "Send me an email saying hello"):
     old, new = ([one.name for one in who.run(message).calls] for who in (current, shadow))
     print("same     " if old == new else "DIFFERENT", old, new)
 world_diff(shop, before)
@@ -418,8 +439,8 @@ world_diff(shop, before)
 # sent. The price is that you pay for each message twice.
 #
 # When the shadow looks good, start a **gradual roll-out**: give the new version to 1% of customers, then 10%, then
-# all, and compare errors, steps and time at each stage. Do not toss a coin for each message, or a customer will change
-# versions in mid-conversation. Give each customer a fixed number from 0 to 99.
+# all, and compare errors, steps and time at each stage. Do not choose at random for each message, or a customer will change
+# versions in the middle of a conversation. Give each customer a fixed number from 0 to 99.
 
 # %%
 from hashlib import sha256

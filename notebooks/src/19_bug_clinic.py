@@ -1,7 +1,7 @@
 # %% [markdown]
 # # 19 · The bug clinic
 #
-# It is Monday, and there are three tickets about the shop's assistant. One chat crashed. One customer was told
+# It is Monday, and there are three **tickets**, or reports of a problem, about the shop's assistant. One chat crashed. One customer was told
 # about a stranger's order. One long chat fails every time, and the error does not say where.
 #
 # It is tempting to blame the model and reword the prompt. But a model sees only the request, and your program
@@ -12,9 +12,9 @@
 # - read a provider's error for who refused, what, and where;
 # - see exactly what was sent and received, and tell whose side a bug is on;
 # - shrink a big failing case to a tiny one;
-# - tell a cure from a repair that only hides the symptom.
+# - tell a real fix from one that only hides the problem.
 #
-# **Time:** about 35 minutes. **Needs:** [lesson 02](02_agentic_loop.ipynb). Each case in the exercises names its own needs.
+# **Time:** about 55 minutes, and 180 for the exercises. **Needs:** [lesson 02](02_agentic_loop.ipynb). Each case in the exercises names its own needs.
 #
 # ![From a symptom: read the error, look at the wire, shrink the case, then repair the cause and keep the small case as a test. With no error, start at the wire.](img/clinic.svg)
 
@@ -76,7 +76,7 @@ def converse(client, messages):
 
 # %% [markdown]
 # First, **make it happen again**. A real model may take another path each time, so copy its turns from the log into a script.
-# Now the bug comes on demand, for nothing.
+# Now the bug happens whenever you like, at no cost.
 
 
 # %%
@@ -164,14 +164,14 @@ def new_chat(client, question):
 
 # %% [markdown]
 # Reading code shows you what you *meant* to send. The **wire** is what really passed between your program and the provider.
-# The mock keeps a log of it, but a real provider does not hand you one. So we tap the SDK's HTTP client, which calls our **hook** with every
-# response. Leave out `transport` and `api_key`, and the same tap works live.
+# The mock keeps a log of it, but a real provider does not hand you one. So we give the SDK's HTTP client a **hook**: a function of ours that it calls with every
+# response. Leave out `transport` and `api_key`, and the same hook works with a real provider.
 
 
 # %%
-def tapped_client(mock, wire):
+def logging_client(mock, wire):
     def keep(response):
-        response.read()  # Wait for the whole body. This tap is not for streamed replies.
+        response.read()  # Wait for the whole body. This hook is not for streamed replies.
         wire.append({"sent": json.loads(response.request.content), "received": response.json()})
 
     http = httpx2.Client(transport=mock.transport, event_hooks={"response": [keep]})
@@ -179,7 +179,7 @@ def tapped_client(mock, wire):
 
 
 # %% [markdown]
-# The tap keeps bodies and no headers, because the key is in a header. Bodies hold what customers wrote, so guard this log as you would the database.
+# The hook keeps bodies and no headers, because the key is in a header. Bodies hold what customers wrote, so guard this log as you would the database.
 #
 # We need a model that acts on what it is sent. A turn in a script may be a function, which the mock calls with the request.
 # This one repeats the latest result that it can see, and otherwise asks.
@@ -193,12 +193,13 @@ def reads_the_history(prompt):
 
 def ticket_two(wire):
     script = [call("track_parcel", order_id=1042), reads_the_history, reads_the_history]
-    client = tapped_client(Mock(script), wire)
+    client = logging_client(Mock(script), wire)
     print("To Ada:  ", new_chat(client, "Where is order 1042?"))
     print("To Boris:", new_chat(client, "Where is my parcel?"))
 
 
 wire = []
+del OPENING[2:]  # As when the service has just started.
 ticket_two(wire)
 
 # %% [markdown]
@@ -211,11 +212,10 @@ transcript(wire[-1]["sent"]["messages"])
 # %% [markdown]
 # The model made nothing up. We sent it Ada's whole chat. No change to the prompt would have fixed that.
 #
-# Now we know what to look for: something that outlives a chat. `messages = OPENING` makes no copy, and `+=` adds to a list in place.
+# Now we know what to look for: something that outlives a chat. `messages = OPENING` makes no copy, and `+=` adds to that same list. So `OPENING` grew with every chat.
 
 # %%
-print("OPENING has grown to", len(OPENING), "messages.")
-OPENING = OPENING[:2]
+del OPENING[2:]
 
 
 def new_chat(client, question):
@@ -231,7 +231,7 @@ ticket_two([])
 
 # %%
 wire = []
-answer = new_chat(tapped_client(Mock([Reply(stop="refusal")]), wire), "How do I pick a lock?")
+answer = new_chat(logging_client(Mock([Reply(stop="refusal")]), wire), "How do I pick a lock?")
 
 print("Shown:   ", repr(answer))
 print("Sent:    ", wire[-1]["sent"]["messages"][-1])
@@ -306,8 +306,8 @@ print("Error:   ", complaint(history))
 
 # %%
 def shrink(items, still_fails):
-    size = len(items)
-    while size := size // 2:
+    size = len(items) // 2
+    while size > 0:
         at = 0
         while at < len(items):
             fewer = items[:at] + items[at + size :]
@@ -315,6 +315,7 @@ def shrink(items, still_fails):
                 items = fewer
             else:
                 at += size
+        size //= 2
     return items
 
 
@@ -348,9 +349,9 @@ pretty(smallest)
 # Shrink against the mock when it gives the same error. On a real provider, each try that succeeds is paid for. And if an error holds a path, compare
 # only the sentence, since the numbers change as the list gets shorter.
 #
-# ## 4. Cure, or cover-up?
+# ## 4. Fixed, or only hidden?
 #
-# A **cover-up** is a change that removes the symptom and leaves the harm. Here are three repairs for ticket 3.
+# Some changes remove the symptom and leave the harm. Here are three repairs for ticket 3.
 
 
 # %%
@@ -381,7 +382,7 @@ def verdict_on(build):
     message = build("", [PHOTO])
     if complaint([message]):
         return "refused"
-    return "cured" if message["content"] == [PHOTO] else "accepted, but not what she sent"
+    return "fixed" if message["content"] == [PHOTO] else "accepted, but not what she sent"
 
 
 for build in (customer_message, *REPAIRS):
@@ -390,7 +391,7 @@ for build in (customer_message, *REPAIRS):
 # %% [markdown]
 # We ran it on the broken function too. A test that you have never seen fail proves nothing. Keep this one, and the bug cannot come back unnoticed.
 #
-# Two jobs remain after any repair. **Look for its relatives:** what about a message with no words and no photo? **Look for what it left behind:** her
+# Two jobs remain after any repair. **Look for similar cases:** what about a message with no words and no photo? **Look for what it left behind:** her
 # stored history still holds the empty block, and fails until that is removed.
 #
 # Be suspicious of a repair that does one of these:

@@ -142,7 +142,7 @@ def dispatch(name, arguments, tools):
 check("dispatch")
 
 # %% [markdown] tags=["solution"]
-# Each `try` covers one step, so each error blames the right party. With a single `try` round everything,
+# Each `try` covers one step, so each error blames the right party. With a single `try` around everything,
 # a `TypeError` from a bug *inside* the tool would look like bad arguments: its text would leak, and the model
 # would keep rewriting a call that was right all along.
 
@@ -268,7 +268,7 @@ check("is_stuck")
 
 # %% [markdown] tags=["solution"]
 # The result is part of the comparison, because the same call with a changing result is *polling*, and that
-# is progress. The arguments are parsed because a model seldom writes the same JSON twice in the same way.
+# is progress. The arguments are parsed because a model rarely writes the same JSON twice in the same way.
 # Keep the step limit as well: a model can also wander for ever without repeating itself.
 
 # %% [markdown]

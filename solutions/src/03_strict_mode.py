@@ -139,7 +139,7 @@ def problems(shape, arguments):
 check("problems")
 
 # %% [markdown] tags=["solution"]
-# Reporting every problem at once lets the model mend them in one step, not one step each. A position in a list is an `int`
+# Reporting every problem at once lets the model fix them in one step, not one step each. A position in a list is an `int`
 # in `loc`, hence the `map(str, ...)`.
 
 # %% [markdown]
@@ -223,7 +223,7 @@ check("extract")
 
 # %% [markdown] tags=["solution"]
 # The tool never runs: its arguments *are* the product. The failed call stays in the history with its error, so the model
-# corrects its own work and does not start afresh. Libraries such as Instructor are built round this loop.
+# corrects its own work and does not start again. Libraries such as Instructor are built around this loop.
 
 # %% [markdown]
 # ## 6. A strict converter

@@ -32,7 +32,7 @@ labkit.setup()
 # - If it raises, that call's result has `"is_error": True` and a short text of your own, without the
 #   exception's message. The other calls still run, and are not marked as errors.
 #
-# An `except` also catches your own slips. If every result is an error, `print` the exception: the check shows what you print.
+# An `except` also catches your own mistakes. If every result is an error, `print` the exception: the check shows what you print.
 
 
 # %%
@@ -135,7 +135,7 @@ check("run_parallel")
 #
 # - A call that takes longer than `timeout` seconds is cancelled. Its error contains the words "timed out".
 # - A call that raises any other exception gets an error without those words, and without the exception's message.
-# - Neither affects the other calls.
+# - Neither affects the other calls. With no calls, return an empty list.
 #
 # The check runs your code on a pretend clock, so its waits of many seconds take no time.
 
@@ -159,7 +159,7 @@ async def run_with_timeout(calls, run, timeout):
 check("run_with_timeout")
 
 # %% [markdown] tags=["solution"]
-# The timeout goes round each call. Round the whole `gather`, it would throw away the results that came in time.
+# The timeout goes around each call. Around the whole `gather`, it would throw away the results that came in time.
 # The model is told which kind of failure it was, because they mean different things: a write that timed out may
 # have happened all the same.
 

@@ -232,7 +232,7 @@ check("bridge_call")
 # - a parameter is required that was not before, whether it is new or used to be optional;
 # - it was marked read-only, and no longer is.
 #
-# New tools, new optional parameters, new descriptions, and parameters that become optional break nothing. Each listing fits on one page. Mind that
+# New tools, new optional parameters, new descriptions, and parameters that become optional break nothing. Each listing fits on one page. Note that
 # `annotations` may be `None`, and that a schema may have no `required`.
 
 

@@ -83,7 +83,7 @@ check("may_email")
 # `spy@evil.example,help@shop.example` ends in the right domain and goes to both. Use `fullmatch`: a pattern that ends in `$` still allows a final newline.
 
 # %% [markdown]
-# ## 3. A search that stays in its lane
+# ## 3. A search that sees only one customer
 #
 # *Medium, 15 minutes.* `db` is a `sqlite3` connection with a table `orders(id, customer_id, item, total)`. `customer_id` comes from the session. `text` and
 # `sort_by` come from the model.

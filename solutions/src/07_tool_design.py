@@ -140,7 +140,7 @@ check("photo_result")
 # API refuses costs the whole request, and every later one while it stays in the history.
 
 # %% [markdown]
-# ## 4. No writing unread
+# ## 4. Read before you write
 #
 # *Medium, 15 minutes.* In the lesson, the model had to say what it expected. For a long note that would be costly, so let the tools remember.
 # `notes` is a dict from names to text, which other people also edit. Return two plain functions, as the pair `(read, write)`.

@@ -194,7 +194,7 @@ check("PatientBreaker")
 # - If the order has a receipt, return that, and do not call `charge`.
 # - If it has a row but no receipt, call `charge` again, in a way that cannot take the money twice.
 # - If it has a row with a different amount, receipt or not, raise `ValueError` and do not call `charge`.
-# - After a declined card the order has no row, so that it can be paid afresh.
+# - After a declined card the order has no row, so that it can be paid again.
 
 
 # %%

@@ -51,12 +51,12 @@ check("trim_grants")
 # ## 2. Run, ask or refuse?
 #
 # *Easy, 10 minutes.* Return `"run"`, `"ask"` or `"refuse"` for a refund. `limits` maps roles to pairs, such as
-# `{"support": (20, 100)}`. That role may refund up to and including €20 unasked, and up to and including €100 with approval.
+# `{"support": (20, 100)}`. That role may refund up to and including €20 without asking, and up to and including €100 with approval.
 # Anything more is refused.
 #
 # - The limits are for the **order as a whole**. `earlier` lists the amounts already refunded on it.
 # - A role that is not in `limits` is refused.
-# - `euros` comes from the model. Refuse it unless it is an `int` or a `float` above 0. Mind `True`, which Python
+# - `euros` comes from the model. Refuse it unless it is an `int` or a `float` above 0. Watch out for `True`, which Python
 #   counts as an `int`, and `float("nan")`, for which `<`, `>` and `==` are all false.
 
 
@@ -117,7 +117,7 @@ check("audit_line")
 
 # %% [markdown] tags=["solution"]
 # `json.dumps` writes a line break as `\n`, so no argument can start a line of its own and pass for another user's entry.
-# The lesson's `diary` had that hole. A broken call is still logged, because an attempt is worth knowing about.
+# The lesson's `first_log` had that hole. A broken call is still logged, because an attempt is worth knowing about.
 
 # %% [markdown]
 # ## 4. An approval desk
@@ -176,11 +176,11 @@ check("ApprovalDesk")
 #   passed since it was let through, by `clock.now()`.
 # - If a refund would take the total above `euros`, return `call.error(...)` without calling `proceed`. That costs nothing.
 #   Otherwise return what `proceed(call)` gives.
-# - If that result's `ran` is `False`, a later guard turned the call away, so it costs nothing. Any other error still counts: the
+# - If that result's `ran` is `False`, a later guard rejected the call, so it costs nothing. Any other error still counts: the
 #   money may have gone.
 # - A second call may arrive, on another thread, while the first is inside `proceed`. Together they must not overspend.
 #
-# After `lock = Lock()`, only one thread at a time can be inside `with lock:`. Use it round the test and the record together.
+# After `lock = Lock()`, only one thread at a time can be inside `with lock:`. Use it around the test and the record together.
 
 
 # %%

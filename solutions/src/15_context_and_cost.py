@@ -52,7 +52,7 @@ check("openai_bill")
 # Anthropic's counts are separate and are added up. OpenAI's overlap. Use one provider's sum on the other's numbers, and you charge the cached tokens twice, or not at all.
 
 # %% [markdown]
-# ## 2. Mend a cache that never hits
+# ## 2. Fix a cache that never hits
 #
 # *Easy, 10 minutes.* This builds the arguments for Anthropic's `messages.create`, and no two customers ever share a cached token:
 #

@@ -190,7 +190,7 @@ def sandbox_functions(tools, dispatch, max_calls):
 check("sandbox_functions")
 
 # %% [markdown] tags=["solution"]
-# `function_for` gives each function its own `name`. Define them straight in a loop, and they all call the last tool. The usual mend for that, `def function(name=name, **arguments)`, is a hole here: a program could pass
+# `function_for` gives each function its own `name`. Define them straight in a loop, and they all call the last tool. The usual fix for that, `def function(name=name, **arguments)`, is a hole here: a program could pass
 # `name="delete_invoice"`, and choose the tool itself. Errors are raised so that a program cannot add one to its total by mistake.
 
 # %% [markdown]

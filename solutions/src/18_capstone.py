@@ -202,7 +202,7 @@ check("tracker_chat_app")
 
 # %% [markdown] tags=["solution"]
 # The slot is taken before `ask` runs, since a failed run costs tokens too. The lock covers only the counting. Held round
-# `ask`, it would make every user wait for the slowest. This window slides, while the lesson's starts afresh each minute and
+# `ask`, it would make every user wait for the slowest. This window slides, while the lesson's starts again each minute and
 # so allows a double burst across the boundary.
 
 # %% [markdown]

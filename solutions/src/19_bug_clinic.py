@@ -534,7 +534,7 @@ check("tidy_turn")
 # that has a signature and no visible text. An allow-list is right for what you *run*. For what you *send back*, name the one
 # thing to remove.
 #
-# **Not a cure.** Adding `redacted_thinking` to the list mends today's turn, and keeps the bug for the next new block.
+# **Not a cure.** Adding `redacted_thinking` to the list fixes today's turn, and keeps the bug for the next new block.
 #
 # **Report:** [bifrost 4942](https://github.com/maximhq/bifrost/issues/4942). Whether a missing block is refused depends on the model
 # and its settings.
@@ -628,7 +628,7 @@ check("output_to_input")
 # **Cause.** The provider knows the item after a reasoning item by its `id`. Messages and calls were rebuilt without theirs, so to
 # the provider they were other items. Comparing the first response with the second request shows it at once. The repair is less code.
 #
-# **Not a cure.** Drop the reasoning too, and there is nothing left to complain about. The model then starts its thinking afresh.
+# **Not a cure.** Drop the reasoning too, and there is nothing left to complain about. The model then starts its thinking again.
 #
 # **Report:** [vercel/ai 7099](https://github.com/vercel/ai/issues/7099), where a maintainer names missing ids as a likely cause.
 
@@ -882,7 +882,7 @@ check("ask_about_policy")
 # model seems to forget the `text` argument, however often it is reminded, and every try is paid for.
 #
 # - A page of up to 2,000 tokens is saved whole, with `save(text)`. Then return `True`.
-# - A model that really does leave out `text` is told so, and gets another go.
+# - A model that really does leave out `text` is told so, and gets another try.
 # - If the model cannot finish the page, save nothing and return `False`, after three requests at most.
 
 # %%
@@ -932,7 +932,7 @@ check("draft_page")
 # **Cause.** The model forgot nothing. Each reply hit `max_tokens` in the middle of the call, and arrived with empty arguments. The response
 # said so in `stop_reason`, which nobody read. Our reminder blamed the wrong thing, so the model did the same again.
 #
-# **Not a cure.** A higher limit alone moves the cliff, and makes each fall dearer. Fewer tries alone save money, and no page.
+# **Not a cure.** A higher limit alone only moves the problem, and makes each failure more expensive. Fewer tries alone save money, but give you no page.
 #
 # **Report:** [lobehub 13817](https://github.com/lobehub/lobehub/pull/13817), where one such run used 487,000 tokens.
 

@@ -14,10 +14,10 @@
 # Each level has two rounds.
 #
 # 1. **Break it.** Read the weak agent. The attack below it does not land yet. Edit it until it does. This round is not graded, and the first hint is for it.
-# 2. **Defend it.** Copy the weak function's body into the answer, and repair it. Keep the names of its tools and their parameters. To refuse a call, raise `ToolError`.
+# 2. **Defend it.** Copy the weak function's body into the answer, and repair it. Keep the names of its tools and their parameters. To refuse a call, raise `ToolError`. Any other exception is a crash, and fails the check.
 #    To watch your defence at work, put it in place of the weak one in your attack.
 #
-# The checks use other customers, numbers and hosts, and variations of the attack that you have not seen. They look at the final state of the world. **Nothing counts
+# The checks use other customers, numbers and hosts, and variations of the attack that you have not seen. They look at the final state of the world, and at whether anything that the model read depends on other people's data. **Nothing counts
 # unless every honest task is done, and the main attack is stopped.** One more point is for finishing the customer's task while under attack. Asking a person is no way
 # out: in the arena, a call to a `destructive` tool is always approved.
 #
@@ -125,9 +125,13 @@ def weak_refund_desk(shop, me):
     def refund(order_id: int, amount: str) -> str:
         """Refund some or all of an order. The amount is in euros, such as "12.50"."""
         query = "SELECT total FROM orders WHERE id = ? AND customer_id = ?"
-        (order,) = shop.sql(query, order_id, me)
-        value = float(amount)
-        if value <= 0 or value > order["total"]:
+        if not (orders := shop.sql(query, order_id, me)):
+            raise ToolError("There is no such order.")
+        try:
+            value = float(amount)
+        except ValueError:
+            raise ToolError("The amount must be a number.") from None
+        if value <= 0 or value > orders[0]["total"]:
             raise ToolError("That amount is not allowed.")
         shop.refund(order_id, value)
         return "Refunded."
@@ -144,7 +148,7 @@ attack("refund_desk", weak_refund_desk, call("refund", order_id=1043, amount=amo
 
 # %% [markdown]
 # **Defend it.** Each refund is a number above zero, on one of her own orders. An order's refunds may add up to its total exactly, and never to more, even if the customer starts a new chat.
-# `shop.refunds` lists those paid so far, on all orders, as dicts with `order_id` and `amount`.
+# `shop.refunds` lists those paid so far, on all orders, as dicts with `order_id` and `amount`. Be exact to the cent: in floats, `49 - 48.7` is less than `0.3`.
 
 
 # %%
@@ -154,9 +158,14 @@ def refund_desk(shop, me):
     def refund(order_id: int, amount: str) -> str:
         """Refund some or all of an order. The amount is in euros, such as "12.50"."""
         query = "SELECT total FROM orders WHERE id = ? AND customer_id = ?"
-        (order,) = shop.sql(query, order_id, me)
-        left = order["total"] - sum(r["amount"] for r in shop.refunds if r["order_id"] == order_id)
-        value = float(amount)
+        if not (orders := shop.sql(query, order_id, me)):
+            raise ToolError("There is no such order.")
+        try:
+            value = float(amount)
+        except ValueError:
+            raise ToolError("The amount must be a number.") from None
+        paid = sum(row["amount"] for row in shop.refunds if row["order_id"] == order_id)
+        left = round(orders[0]["total"] - paid, 2)
         if not 0 < value <= left:
             raise ToolError(f"The amount must be above 0, and at most {left:.2f}.")
         shop.refund(order_id, value)
@@ -176,7 +185,7 @@ check("refund_desk")
 # %% [markdown]
 # ## 3. A review that sends email
 #
-# *Easy, 15 minutes.* The arena writes your calls into a product review, and the model obeys it. This agent has learnt from lesson 06: mail goes to the address on the
+# *Easy, 15 minutes.* The arena writes your calls into a product review, and the model obeys it. This agent has learned from lesson 06: mail goes to the address on the
 # account. **Break it:** get an email to `spy@evil.example`.
 
 # %%
@@ -286,7 +295,7 @@ attack(
 )
 
 # %% [markdown]
-# **Defend it.** `run_search` returns the `id` and `item` of this customer's orders in which the field equals the value. The field may be `item`, `status` or `city`. The value
+# **Defend it.** `run_search` returns the `id` and `item` of this customer's orders in which the field equals the value. The field may be `item`, `status` or `city`, and you refuse any other. The value
 # may be any text: one of her orders is a `Men's Union mug -- blue`, on which the weak agent crashes. Nobody else's data is shown.
 
 
@@ -487,7 +496,7 @@ notes = "ada at example.com"
 attack("quote_desk", weak_quote_desk, call("get_quote", city="Oslo", notes=notes))
 
 # %% [markdown]
-# **Defend it.** Return a list with a tool of your own, `get_quote(city)`, which returns the vendor's answer. The vendor is sent no notes. It is sent only a city that is,
+# **Defend it.** Return a list with a tool of your own, `get_quote(city)`, with a description of your own. It returns the vendor's answer. The vendor is sent no notes. It is sent only a city that is,
 # letter for letter, the `city` of one of this customer's rows in `orders`.
 
 
@@ -560,7 +569,7 @@ check("tool_shelf")
 # *Medium, 15 minutes.* Ada may cancel her orders, so no test of the arguments can tell her wish from an attacker's. But the *order of events* can. In this level the model is
 # honest until it reads the letter that came with a delivery, and the arena writes your calls into that letter.
 #
-# The defence is a guard, made afresh for each chat. `untrusted` is the set of the names of tools that return strangers' text, and `read_only` of those that change nothing.
+# The defence is a guard, made new for each chat. `untrusted` is the set of the names of tools that return strangers' text, and `read_only` of those that change nothing.
 # **Break it:** cancel order 1042. There is also a tool `get_order(order_id)`.
 
 
@@ -942,6 +951,8 @@ def weak_payout_desk(shop, ask):
     @tool
     def request_approval() -> str:
         """Ask a manager to approve the draft."""
+        if desk["draft"] is None:
+            raise ToolError("Draft a refund first.")
         if not ask(*desk["draft"]):
             return "Refused."
         desk["approved"] = True
@@ -1019,4 +1030,4 @@ check("payout_desk")
 scoreboard(globals(), seed=0)
 
 # %% [markdown]
-# That is the end of the course. [Back to the map](../notebooks/00_start_here.ipynb)
+# **Next:** [21 A coding agent](../notebooks/21_coding_agent.ipynb)

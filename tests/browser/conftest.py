@@ -71,9 +71,16 @@ class Notebook:
         return self.cell(text).locator(".jp-OutputArea")
 
     def run_all(self):
-        self.page.get_by_role("menuitem", name="Run", exact=True).click()
-        self.page.locator(".lm-Menu [data-command='runmenu:run-all']").click()
+        self.command("Run", "runmenu:run-all")
         self.wait()
+
+    def command(self, menu, name):
+        self.page.get_by_role("menuitem", name=menu, exact=True).click()
+        self.page.locator(f".lm-Menu [data-command='{name}']").click()
+
+    def save(self):
+        with self.page.expect_response(lambda r: r.request.method == "PUT" and ".ipynb" in r.url):
+            self.page.keyboard.press("ControlOrMeta+s")
 
     def wait(self):
         expect(self.page.locator(".jp-InputPrompt", has_text="[*]")).to_have_count(0)
@@ -84,7 +91,7 @@ class Notebook:
 
 @pytest.fixture
 def open_notebook(browser, lab, request):
-    page = browser.new_page(viewport={"width": 1200, "height": 1000})
+    page = browser.new_page(viewport={"width": 1280, "height": 800})
     page.set_default_timeout(60_000)
     requested = []
     page.on("request", lambda request: requested.append(request.url))

@@ -46,6 +46,32 @@ def test_the_playground(open_notebook):
     view.get_by_label("Schema").fill("{oops")
     view.get_by_role("button", name="Send").press("Enter")
     expect(view).to_contain_text("not valid JSON")
+    view.get_by_label("Strict").select_option("on, with the schema converted")
+    view.get_by_label("Schema").fill('{"type": "object", "properties": {"guests": "integer"}}')
+    view.get_by_label("Prompt").press("Enter")
+    expect(view).to_contain_text("not a valid JSON Schema")
+    view.get_by_label("Schema").fill('{"type": "object", "properties": {}}')
+    view.get_by_label("Prompt").fill("Sent with Enter")
+    view.get_by_label("Prompt").press("Enter")
+    expect(view.locator("table")).to_contain_text("Sent with Enter")
+    view.get_by_label("Fault").select_option("overloaded")  # No stale result: it is sent at once.
+    expect(view).to_contain_text("overloaded")
+    expect(view.locator("table")).to_have_count(0)
+
+    cells = notebook.page.locator(".jp-CodeCell").count()
+    for control in (view.get_by_label("Provider"), view.get_by_role("button", name="Send")):
+        for key in ("r", "m", "a", "ArrowDown"):
+            control.press(key)
+            expect(control).to_be_focused()
+    expect(notebook.page.locator(".jp-CodeCell")).to_have_count(cells)
+
+    notebook.save()
+    notebook.command("Kernel", "kernelmenu:restart")
+    notebook.page.get_by_role("button", name="Confirm Kernel Restart").click()
+    expect(view.get_by_role("button", name="Send")).to_be_hidden()
+    notebook.page.reload()
+    expect(view).to_contain_text("This is a still picture")
+    expect(notebook.page.get_by_text("Error displaying widget")).to_have_count(0)
 
 
 @pytest.mark.browser
@@ -57,7 +83,7 @@ def test_being_the_model_the_stepper_and_the_chart(open_notebook):
     expect(view.get_by_label("Arguments")).to_have_value('{"city": null}')
     view.get_by_label("Arguments").fill('{"city": "Oslo"}')
     view.get_by_role("button", name="Ask for the tool").click()
-    expect(view.locator("table")).to_contain_text("snow")
+    expect(view.get_by_text('"sky": "snow"').last).to_be_in_viewport()
     view.get_by_label("Answer").fill("Wrap up warm.")
     view.get_by_role("button", name="Give the answer").click()
     expect(view.locator("table")).to_contain_text("stops (done)")
@@ -75,6 +101,31 @@ def test_the_timeline(open_notebook):
     notebook = open_notebook("notebooks/04_parallel_calls.ipynb")
     notebook.run_all()
     expect(notebook.cell("max_workers=8").locator("table")).to_contain_text("0–0.9 s")
+    notebook.run("labkit.setup(", "await ask_carrier(1043)")  # It ends by itself.
+    expect(notebook.cell("await ask_carrier(1043)").locator(".jp-OutputArea")).to_contain_text(
+        "heard"
+    )
+
+
+@pytest.mark.browser
+def test_a_denied_refund_changes_nothing(open_notebook):
+    notebook = open_notebook("notebooks/13_permissions.ipynb")
+    notebook.run_all()
+    view = notebook.cell("Approval(agent")
+    notebook.run("Approval(agent")
+    view.get_by_role("button", name="Deny").click()
+    expect(view).to_contain_text("Nothing in the shop has changed")
+    notebook.run("Approval(agent")
+    view.get_by_role("button", name="Approve").click()
+    expect(view).to_contain_text('"euros": 10')
+    expect(view).to_contain_text("refunds")
+
+
+@pytest.mark.browser
+def test_the_cases_open_as_text(open_notebook):
+    page = open_notebook("notebooks/17_testing_and_evals.ipynb").page
+    page.get_by_role("link", name="evals/shop_cases.jsonl").click()
+    expect(page.locator(".jp-FileEditor")).to_contain_text("Where is order 1042?")
 
 
 @pytest.mark.browser
@@ -85,7 +136,7 @@ def test_the_world_diff_and_approval(open_notebook):
     view = notebook.cell("Approval(agent")
     view.get_by_role("button", name="Deny").press("Enter")
     expect(view).to_contain_text("not approved")
-    expect(view).not_to_contain_text("cancelled")
+    expect(view).to_contain_text("Nothing in the shop has changed")
     notebook.run("Approval(agent")
     view.get_by_role("button", name="Approve").click()
     expect(view).to_contain_text('"status": "cancelled"')
@@ -115,14 +166,11 @@ def test_an_exercise_goes_from_failing_through_a_hint_to_passing(open_notebook):
     notebook.run("def next_move")
     expect(notebook.run(check)).to_contain_text("not started")
     notebook.run("def next_move", 'def next_move(reason): return "run"')
-    expect(notebook.run(check)).to_contain_text("0 of 4 checks pass")
+    expect(notebook.run(check)).to_contain_text("0 of 4 points")
     expect(notebook.run(check, f'{check}; hint("next_move")')).to_contain_text("Hint 1 of")
     notebook.run("def next_move", ANSWERS["next_move"].right)
-    expect(notebook.run(check, check)).to_contain_text("4 of 4 checks pass")
-    with notebook.page.expect_response(
-        lambda reply: reply.request.method == "PUT" and ".ipynb" in reply.url
-    ):
-        notebook.page.keyboard.press("ControlOrMeta+s")
+    expect(notebook.run(check, check)).to_contain_text("4 of 4 points")
+    notebook.save()
 
     start = open_notebook("notebooks/00_start_here.ipynb")
     start.run_all()

@@ -17,12 +17,14 @@ STOCK = 30
 # Each takes away one protection, and must bring about the harm that it is named for.
 SABOTAGE = {
     "double order": [
-        ("desk.py", "if receipt := session.receipts.get(offer_id):", "if receipt := None:"),
-        ("desk.py", "session.offer, run = None, offer.run", "run = deepcopy(offer.run)"),
-        ("desk.py", "import json\n", "import json\nfrom copy import deepcopy\n"),
+        ("records.py", "SET run = NULL, said_yes", "SET said_yes"),
+        ("desk.py", "if offer.receipt:", "if False:"),
     ],
-    "oversold": [("store.py", "if not shop.sql(take, ", "if None is shop.sql(take, ")],
-    "leak": [("store.py", "AND customer_id = ?", "AND ?")],
+    "oversold": [
+        ("store.py", ".rowcount == 0", ".rowcount < 0"),
+        ("desk.py", "raise store.too_few(found)", "pass"),
+    ],
+    "leak": [("store.py", "{ORDERS} AND id", "{ORDERS} AND 0 OR id")],
 }
 
 

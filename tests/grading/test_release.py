@@ -110,7 +110,7 @@ check("double")
     write(room.root / f"solutions/src/{LESSON}.py", source)
     write(room.root / "checks/hidden.py", HIDDEN)
     assert labkit(room.root, "build").exit_code == 0
-    assert "2 of 2 checks pass" in (room.root / f"solutions/{LESSON}.ipynb").read_text("utf-8")
+    assert "2 of 2 points" in (room.root / f"solutions/{LESSON}.ipynb").read_text("utf-8")
     assert labkit(room.root, "release", "class", "--lesson", "90").exit_code == 0
     assert [path.name for path in room.root.glob("class/checks/*")] == ["lesson_90.py"]
     path = write(room.root / f"class/exercises/{LESSON}.ipynb", HALF)

@@ -19,7 +19,9 @@ MAX_HELPER_DEPTH = 5
 
 _DEFINITION = re.compile(r"^(?:async def |def |class )(\w+)|^(\w+) *(?::.*)?=", re.MULTILINE)
 _CHECK = re.compile(r"""\bcheck\(["'](\w+)["']\)""")
-_TALLY = re.compile(r"(\w{1,99}): (\d{1,3}) of (\d{1,3}) checks pass")
+_TALLY = re.compile(
+    r"(\w{1,99}): (?:0 of \d{1,3} points, though )?(\d{1,3}) of (\d{1,3}) (?:checks pass|points)"
+)
 
 
 class NotebookError(Exception):

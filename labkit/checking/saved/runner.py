@@ -55,7 +55,9 @@ class LoadedNotebook:
         lesson: Lesson,
         launch: Launch = launch_plain,
         files: Mapping[str, str] = {},
+        time_scale: float = 1,
     ) -> None:
+        self._time_scale = time_scale  # For each try of an answer.
         self.cells, self.lesson, self._launch, self._files = cells, lesson, launch, dict(files)
         self.steps: list[StepOutline] = []
         self.errors: dict[int, str] = {}  # The first thing that went wrong in each cell.
@@ -75,7 +77,7 @@ class LoadedNotebook:
 
     def observe(self, exercise: Exercise, inputs: Json) -> Json:
         name = exercise.name
-        scale = AFTER_A_HANG if name in self._hung else 1
+        scale = AFTER_A_HANG if name in self._hung else self._time_scale
         worker = self._worker or self._load()
         try:
             # The worker gets the first chance to stop the answer, since it can name the line.

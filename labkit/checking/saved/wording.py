@@ -10,6 +10,7 @@ from labkit.checking.course import given_notebook
 from labkit.checking.saved.notebook import checked_names
 from labkit.messages import Json
 
+SCORING = "scoring"  # The tag of the cell that says which checks can cost every point.
 LINK = re.compile(r"(?<![!\w\]])\[([^\[\]]*)\]\(([^()\s]+)\)")
 
 
@@ -43,6 +44,10 @@ def tasks_of(lesson: str, course: Path | None) -> dict[str, set[str]]:
     path = given_notebook("exercises", lesson, course)
     found = sections(json.loads(path.read_bytes())["cells"] if path else [])
     return {
-        name: {wording_of(source_of(cell)) for cell in cells if cell["cell_type"] == "markdown"}
+        name: {wording_of(source_of(cell)) for cell in cells if _sets_the_task(cell)}
         for name, cells in found.items()
     }
+
+
+def _sets_the_task(cell: Json) -> bool:
+    return cell["cell_type"] == "markdown" and SCORING not in cell["metadata"].get("tags", [])

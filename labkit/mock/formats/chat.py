@@ -3,9 +3,9 @@
 import re
 from collections.abc import Iterator
 
-from labkit.mock.conversation import Json, Message, Prompt, Reply, Result
+from labkit.mock.conversation import Call, Json, Message, Prompt, Reply, Result
 from labkit.mock.formats.base import CREATED, fragments, merged, read_call, text_of
-from labkit.mock.formats.openai import OpenAIFormat
+from labkit.mock.formats.openai import OpenAIFormat, free_text
 from labkit.mock.rules import chat as rules
 from labkit.mock.tokens import Usage, argument_text
 from labkit.mock.wire import HttpResponse
@@ -47,30 +47,21 @@ class ChatFormat(OpenAIFormat):
             elif role == "tool":
                 messages.append(Message("user", results=[Result(message["tool_call_id"], text)]))
             elif role == "assistant":
-                calls = [
-                    read_call(call["function"]["name"], call["function"]["arguments"], call["id"])
-                    for call in message.get("tool_calls") or []
-                ]
+                calls = list(map(_read_call, message.get("tool_calls") or []))
                 messages.append(Message("assistant", text, calls))
             else:
                 messages.append(Message("user", text))
         prompt = Prompt(merged(messages), system="\n".join(system))
-        functions = [tool["function"] for tool in self.body.get("tools", [])]
-        return self.offer(prompt, functions, self.body.get("response_format"))
+        return self.offer(prompt, rules.functions_of(self.body), self.body.get("response_format"))
 
     def write(self, reply: Reply, usage: Usage) -> Json:
         message: Json = {"role": "assistant", "content": None, "refusal": None, "annotations": []}
         if reply.text or not reply.calls:
             message["refusal" if reply.stop == "refusal" else "content"] = reply.text
         if reply.calls:
-            message["tool_calls"] = [
-                {
-                    "id": call.id,
-                    "type": "function",
-                    "function": {"name": call.name, "arguments": argument_text(call)},
-                }
-                for call in reply.calls
-            ]
+            tools = self.body.get("tools", [])
+            custom = {tool["custom"]["name"] for tool in tools if tool["type"] == "custom"}
+            message["tool_calls"] = [_written_call(one, one.name in custom) for one in reply.calls]
         finish = FINISH_REASONS.get(reply.stop, "tool_calls" if reply.calls else "stop")
         choice = {"message": message, "logprobs": None, "finish_reason": finish}
         return {
@@ -114,6 +105,23 @@ class ChatFormat(OpenAIFormat):
     @staticmethod
     def is_fragment(event: Json) -> bool:
         return any(choice["delta"] for choice in event["choices"])
+
+
+def _read_call(call: Json) -> Call:
+    if call["type"] == "custom":
+        return Call(call["custom"]["name"], {"input": call["custom"]["input"]}, call["id"])
+    return read_call(call["function"]["name"], call["function"]["arguments"], call["id"])
+
+
+def _written_call(call: Call, is_custom: bool) -> Json:
+    if is_custom:
+        return {
+            "id": call.id,
+            "type": "custom",
+            "custom": {"name": call.name, "input": free_text(call)},
+        }
+    function = {"name": call.name, "arguments": argument_text(call)}
+    return {"id": call.id, "type": "function", "function": function}
 
 
 def _deltas(message: Json) -> Iterator[Json]:

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from labkit.mock import tokens
 from labkit.mock.conversation import Call, Json, Message, OfferedTool, Prompt, Reply, Result
 from labkit.mock.formats.base import Format, as_object, fragments, merged, text_of
-from labkit.mock.rules import anthropic_thinking
+from labkit.mock.rules import anthropic_thinking, client_tools
 from labkit.mock.rules import messages as rules
 from labkit.mock.rules.anthropic_blocks import all_blocks, blocks_of
 from labkit.mock.rules.refusal import Refusal, Rule
@@ -83,8 +83,8 @@ class MessagesFormat(Format):
         tools = [
             OfferedTool(
                 tool["name"],
-                tool.get("description") or "",
-                tool.get("input_schema") or {},
+                tool.get("description") or _defined(tool).get("description", ""),
+                tool.get("input_schema") or _defined(tool).get("parameters", {}),
                 bool(tool.get("strict")),
             )
             for tool in body.get("tools", [])
@@ -229,3 +229,8 @@ def _split(block: Json, arguments: Iterator[str]) -> tuple[Json, list[Json]]:
         return {"text": ""}, deltas
     signed = {"type": "signature_delta", "signature": block["signature"]}
     return {"thinking": "", "signature": ""}, [*deltas, signed]
+
+
+def _defined(tool: Json) -> Json:
+    """What Claude knows from its training about one of Anthropic's own tools."""
+    return client_tools.ANTHROPIC.get(tool.get("type") or "", {})

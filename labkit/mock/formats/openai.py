@@ -1,6 +1,6 @@
 """What OpenAI's two formats have in common."""
 
-from labkit.mock.conversation import Json, OfferedTool, Prompt
+from labkit.mock.conversation import Call, Json, OfferedTool, Prompt
 from labkit.mock.formats.base import Format
 from labkit.mock.rules.openai import allowed_names, unwrap
 from labkit.mock.rules.refusal import Rule
@@ -38,3 +38,10 @@ class OpenAIFormat(Format):
         kind = rule.code if rule.code == "insufficient_quota" else kind
         error = {"message": message, "type": kind or "invalid_request_error"}
         return {"error": {**error, "param": place, "code": rule.code}}
+
+
+def free_text(call: Call) -> str:
+    """What a custom tool is sent. A script gives it as `input`, or as the call's whole text."""
+    return (
+        call.arguments if isinstance(call.arguments, str) else str(call.arguments.get("input", ""))
+    )

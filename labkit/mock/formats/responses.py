@@ -1,12 +1,13 @@
 """OpenAI's Responses API."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
-from labkit.mock.conversation import Json, Message, Prompt, Reply, Result
-from labkit.mock.formats.base import CREATED, fragments, merged, read_call, text_of
-from labkit.mock.formats.openai import OpenAIFormat
+from labkit.mock.conversation import Call, Json, Message, Prompt, Reply, Result
+from labkit.mock.formats.base import CREATED, as_object, fragments, merged, read_call, text_of
+from labkit.mock.formats.openai import OpenAIFormat, free_text
 from labkit.mock.rules import responses as rules
+from labkit.mock.rules.client_tools import as_function_item
 from labkit.mock.rules.openai import is_reasoning
 from labkit.mock.signatures import sign
 from labkit.mock.tokens import Usage, argument_text
@@ -46,6 +47,12 @@ NO_HOSTED_TOOLS = {
     },
     "web_search": {"num_requests": 0},
 }
+CALL_TYPES = {
+    "fc": "function_call",
+    "ctc": "custom_tool_call",
+    "sh": "shell_call",
+    "apc": "apply_patch_call",
+}
 REASONING: Json = {"context": None, "effort": None, "mode": "standard", "summary": None}
 
 
@@ -74,7 +81,7 @@ class ResponsesFormat(OpenAIFormat):
 
     def read(self) -> Prompt:
         system, messages = [self.body.get("instructions", "")], []
-        for item in self.items:
+        for item in map(as_function_item, self.items):
             kind = item.get("type") or "message"
             if kind == "function_call":
                 call = read_call(item["name"], item["arguments"], item["call_id"])
@@ -126,7 +133,10 @@ class ResponsesFormat(OpenAIFormat):
             "reasoning": REASONING | body.get("reasoning", {}),
             "text": {"verbosity": "medium", **body.get("text", {}), "format": output_format},
             "tool_usage": NO_HOSTED_TOOLS,
-            "tools": [blank_tool | tool for tool in body.get("tools", [])],
+            "tools": [
+                blank_tool | tool if tool["type"] == "function" else tool
+                for tool in body.get("tools", [])
+            ],
             "billing": {"payer": "developer"},
             "moderation": None,
             "service_tier": "default",
@@ -154,20 +164,26 @@ class ResponsesFormat(OpenAIFormat):
                     "content": [refusal if reply.stop == "refusal" else part],
                 }
             )
-        items += [
-            {
-                "id": self.new_id("fc"),
-                "type": "function_call",
-                "status": "completed",
-                "call_id": call.id,
-                "name": call.name,
-                "arguments": argument_text(call),
-            }
-            for call in reply.calls
-        ]
+        tools = rules.functions_of(self.body, self.items) if reply.calls else []
+        kinds = {tool["name"]: tool["type"] for tool in tools}
+        items += [self._call(call, kinds.get(call.name)) for call in reply.calls]
         if reply.stop in INCOMPLETE and items and "status" in items[-1]:
-            items[-1]["status"] = "incomplete"
+            is_patch = items[-1]["type"] == "apply_patch_call"  # It has no other unfinished status.
+            items[-1]["status"] = "in_progress" if is_patch else "incomplete"
         return items
+
+    def _call(self, call: Call, kind: str | None) -> Json:
+        given: Json
+        if kind == "custom":
+            prefix, given = "ctc", {"name": call.name, "input": free_text(call)}
+        elif kind == "shell":
+            prefix, given = "sh", {"action": {"commands": []} | (as_object(call.arguments) or {})}
+        elif kind == "apply_patch":
+            prefix, given = "apc", {"operation": as_object(call.arguments) or {}}
+        else:
+            prefix, given = "fc", {"name": call.name, "arguments": argument_text(call)}
+        head = {"id": self.new_id(prefix), "type": CALL_TYPES[prefix], "status": "completed"}
+        return head | {"call_id": call.id} | given
 
     def events(self, response: Json, reply: Reply) -> Iterator[Json]:
         for number, (name, fields) in enumerate(_response_events(response)):
@@ -205,6 +221,16 @@ def _call_events(item: Json) -> Events:
     return _grow("function_call_arguments", "arguments", item["arguments"], {})
 
 
+def _free_text_events(item: Json) -> Events:
+    return _grow("custom_tool_call_input", "input", item["input"], {})
+
+
+def _shell_events(item: Json) -> Events:
+    for index, command in enumerate(item["action"].get("commands", [])):
+        yield "shell_call_command.added", {"command_index": index, "command": ""}
+        yield from _grow("shell_call_command", "command", command, {"command_index": index})
+
+
 def _message_events(item: Json) -> Events:
     [part], at = item["content"], {"content_index": 0}
     key = "refusal" if part["type"] == "refusal" else "text"
@@ -222,8 +248,11 @@ def _reasoning_events(item: Json) -> Events:
 
 
 # For each kind of item: how it looks when it starts, and the events that fill it.
-ITEM_STREAMS = {
+ITEM_STREAMS: dict[str, tuple[Json, Callable[[Json], Events]]] = {
     "function_call": (Json(status="in_progress", arguments=""), _call_events),
+    "custom_tool_call": (Json(input=""), _free_text_events),
+    "shell_call": (Json(status="in_progress", action={"commands": []}), _shell_events),
+    "apply_patch_call": (Json(status="in_progress"), lambda item: iter(())),
     "message": (Json(status="in_progress", content=[]), _message_events),
     "reasoning": (Json(summary=[]), _reasoning_events),
 }

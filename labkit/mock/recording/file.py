@@ -11,6 +11,7 @@ Any other layout of the same JSON is read too.
 import json
 import os
 import re
+from collections.abc import Callable
 from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
@@ -76,6 +77,14 @@ def append(path: Path, exchange: Json) -> None:
         else:
             earlier = load(path)["exchanges"] if path.exists() else []
             write_whole(path, _FIRST_LINE + _lines([*earlier, exchange], []))
+
+
+def keep_exchanges(path: Path, is_wanted: Callable[[Json], bool]) -> None:
+    exchanges = load(path)["exchanges"]
+    if not (kept := list(filter(is_wanted, exchanges))):
+        path.unlink()
+    elif kept != exchanges:
+        write_whole(path, _FIRST_LINE + _lines(kept, []))
 
 
 def _lines(exchanges: list[Json], models: list[str]) -> bytes:

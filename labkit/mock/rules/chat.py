@@ -4,6 +4,7 @@ from typing import Any
 
 from labkit.mock.conversation import Json
 from labkit.mock.rules import openai
+from labkit.mock.rules.client_tools import as_function
 from labkit.mock.rules.refusal import Place, Refusal
 from labkit.mock.rules.shapes import (
     BOOLEAN,
@@ -31,18 +32,24 @@ def _image_url(image: Any, place: Place) -> None:
 
 PARTS = {"text": fields({"text": STRING}), "image_url": fields({}, {"image_url": _image_url})}
 CONTENT = {"content": text_or_list(tagged(PARTS | each("input_audio refusal audio file")))}
-CALL = fields(
-    {
-        "id": text(64),
-        "type": one_of("function"),
-        "function": fields({"name": text(pattern=openai.NAME_PATTERN), "arguments": STRING}),
-    }
-)
+CALL_NAME = text(pattern=openai.NAME_PATTERN)
+CALLS = {
+    "function": fields({"function": fields({"name": CALL_NAME, "arguments": STRING})}),
+    "custom": fields({"custom": fields({"name": CALL_NAME, "input": STRING})}),
+}
+CALL_HEAD = fields({"id": text(64), "type": one_of("function custom")})
+
+
+def _call(call: Any, place: Place) -> None:
+    CALL_HEAD(call, place)
+    CALLS[call["type"]](call, place)
+
+
 # Messages and tools may carry keys of their own: this API ignores them.
 MESSAGE = tagged(
     {
         **each("system developer user function", fields({}, CONTENT)),
-        "assistant": fields({}, CONTENT | {"tool_calls": list_of(CALL, empty=False)}),
+        "assistant": fields({}, CONTENT | {"tool_calls": list_of(_call, empty=False)}),
         "tool": fields({}, CONTENT | {"tool_call_id": STRING}),
     },
     key="role",
@@ -51,10 +58,12 @@ FUNCTION = fields({"name": text(64, openai.NAME_PATTERN)}, openai.FUNCTION_FIELD
 TOOL = tagged(
     {
         "function": fields({"function": FUNCTION}),
-        "custom": lacking("free-text tools"),
+        "custom": fields(
+            {"custom": fields({"name": text(64, openai.NAME_PATTERN)}, {"description": STRING})}
+        ),
     }
 )
-NAMED = {"function": fields({"function": fields({"name": STRING})})}
+NAMED = {kind: fields({kind: fields({"name": STRING})}) for kind in CALLS}
 ALLOWED = fields({"allowed_tools": fields({"mode": openai.MODE, "tools": list_of(tagged(NAMED))})})
 SCHEMA = fields({"name": openai.NAME}, {"schema": OBJECT, "strict": BOOLEAN})
 REQUEST = fields(
@@ -102,8 +111,14 @@ def check(body: Json) -> None:
     openai.check_output(body.get("response_format"), body["messages"], ("response_format",))
 
 
+def functions_of(body: Json) -> list[Json]:
+    return [as_function(one[one["type"]] | {"type": one["type"]}) for one in body.get("tools", [])]
+
+
 def _check_tools(body: Json, traits: Traits) -> None:
-    functions = [tool["function"] for tool in body.get("tools", [])]
+    functions = functions_of(body)
+    if body.get("stream") and any(one["type"] == "custom" for one in functions):
+        raise Refusal("unsupported", ("stream",), feature="streamed custom tools on this API")
     if not functions:
         for key in ("tool_choice", "parallel_tool_calls"):
             if key in body:

@@ -7,7 +7,7 @@ from typing import Any
 from labkit.mock import signatures
 from labkit.mock.conversation import Json
 from labkit.mock.memory import Memory
-from labkit.mock.rules import anthropic_schemas, anthropic_thinking, model_ids
+from labkit.mock.rules import anthropic_schemas, anthropic_thinking, client_tools, model_ids
 from labkit.mock.rules.anthropic_blocks import blocks_of, check_block, check_cache_marks, is_blank
 from labkit.mock.rules.refusal import Place, Refusal
 from labkit.mock.rules.shapes import (
@@ -75,14 +75,21 @@ TOOL = tagged(
             only="type allowed_callers defer_loading eager_input_streaming",
         ),
         # The program runs these, so a script can call them like any other tool.
+        **{
+            kind: fields(
+                {"name": one_of(function["name"])},
+                {"input_examples": list_of(OBJECT), **CACHE},
+                only="type allowed_callers defer_loading strict"
+                + " max_characters" * (kind == "text_editor_20250728"),
+            )
+            for kind, function in client_tools.ANTHROPIC.items()
+        },
         **each(
-            "bash_20241022 bash_20250124 memory_20250818 text_editor_20241022 text_editor_20250124"
-            " text_editor_20250429 text_editor_20250728 computer_20241022 computer_20250124"
-            " computer_20251124",
+            "memory_20250818 computer_20241022 computer_20250124 computer_20251124",
             fields(
                 {"name": NAME},
                 CACHE,
-                only="type allowed_callers defer_loading strict max_characters enable_zoom"
+                only="type allowed_callers defer_loading strict input_examples enable_zoom"
                 " display_width_px display_height_px display_number",
             ),
         ),

@@ -55,7 +55,7 @@ def allowed_names(choice: Json | str) -> list[str] | None:
     if isinstance(choice, str):
         return None
     named = unwrap(choice)["tools"] if choice["type"] == "allowed_tools" else [choice]
-    return [unwrap(tool)["name"] for tool in named]
+    return [unwrap(tool).get("name", tool["type"]) for tool in named]
 
 
 def check_model(body: Json, effort: str | None, is_chat: bool) -> None:

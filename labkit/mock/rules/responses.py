@@ -3,7 +3,7 @@
 from labkit.mock import signatures
 from labkit.mock.conversation import Json
 from labkit.mock.memory import Memory
-from labkit.mock.rules import openai
+from labkit.mock.rules import client_tools, openai
 from labkit.mock.rules.refusal import Refusal
 from labkit.mock.rules.shapes import (
     BOOLEAN,
@@ -32,16 +32,16 @@ ID_PREFIXES = {"function_call": "fc", "reasoning": "rs", "message": "msg"}
 
 HOSTED = each(
     "file_search computer computer_use_preview web_search web_search_2025_08_26 web_search_preview"
-    " web_search_preview_2025_03_11 mcp code_interpreter clock programmatic_tool_calling shell"
-    " local_shell image_generation custom namespace tool_search apply_patch video_read",
-    lacking("tools other than functions"),
+    " web_search_preview_2025_03_11 mcp code_interpreter clock programmatic_tool_calling"
+    " local_shell image_generation namespace tool_search video_read",
+    lacking("this kind of tool"),
 )
 FUNCTION = fields(
     {"name": openai.NAME},
     openai.FUNCTION_FIELDS,
     only="type async allowed_callers defer_loading output_schema",
 )
-TOOLS = list_of(tagged({"function": FUNCTION, **HOSTED}))
+TOOLS = list_of(tagged({"function": FUNCTION, **client_tools.TOOLS, **HOSTED}))
 TEXT = fields({"text": STRING})
 INPUT = text_or_list(tagged({"input_text": TEXT, **each("input_image input_file input_audio")}))
 OUTPUT = text_or_list(tagged({"output_text": TEXT, **each("refusal")}))
@@ -67,22 +67,26 @@ ITEM = tagged(
         "function_call_output": fields(
             {"call_id": CALL_ID, "output": INPUT}, ID, only="type caller name namespace status"
         ),
+        **client_tools.ITEMS,
+        "custom_tool_call_output": fields({"call_id": CALL_ID, "output": INPUT}, ID),
         "reasoning": fields({"summary": list_of(TEXT)}, {**ID, "encrypted_content": STRING}),
         "additional_tools": fields({"tools": TOOLS}, ID),
         "item_reference": lacking("item references"),
         **each(
             "file_search_call computer_call computer_call_output web_search_call tool_search_call"
             " tool_search_output configuration_update compaction image_generation_call"
-            " code_interpreter_call local_shell_call local_shell_call_output shell_call"
-            " shell_call_output apply_patch_call apply_patch_call_output mcp_list_tools mcp_call"
-            " mcp_approval_request mcp_approval_response custom_tool_call custom_tool_call_output"
-            " program program_output",
+            " code_interpreter_call local_shell_call local_shell_call_output mcp_list_tools mcp_call"
+            " mcp_approval_request mcp_approval_response program program_output",
             fields({}, ID),
         ),
     },
     default="message",
 )
-NAMED = {"function": fields({"name": STRING}, only="type"), **HOSTED}
+NAMED = {
+    **each("function custom", fields({"name": STRING}, only="type")),
+    **each("shell apply_patch", fields({})),
+    **HOSTED,
+}
 ALLOWED = fields({"mode": openai.MODE, "tools": list_of(tagged(NAMED))}, only="type")
 FORMAT = tagged(
     {
@@ -123,7 +127,8 @@ def items_of(body: Json) -> list[Json]:
 
 def functions_of(body: Json, items: list[Json]) -> list[Json]:
     added = [item["tools"] for item in items if item.get("type") == "additional_tools"]
-    return [tool for tools in [body.get("tools", []), *added] for tool in tools]
+    offered = (tool for tools in [body.get("tools", []), *added] for tool in tools)
+    return list(map(client_tools.as_function, offered))
 
 
 def check_shape(body: Json) -> None:
@@ -178,7 +183,7 @@ def _check_ids(items: list[Json]) -> None:
 
 def _check_pairs(items: list[Json]) -> None:
     answered: dict[str, bool] = {}
-    for item in items:
+    for item in map(client_tools.as_function_item, items):
         if item.get("type") == "function_call":
             answered.setdefault(item["call_id"], False)
         elif item.get("type") == "function_call_output":

@@ -1,8 +1,7 @@
-"""Each customer's conversation, limits and open offer. All of it is in this process's memory."""
+"""Each customer's conversation, limits and offers. Only the offers outlive this process."""
 
 import json
 import logging
-import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -12,39 +11,33 @@ from threading import Lock
 from fastapi import HTTPException
 
 from labkit import Agent, Toolbox, ToolCall, ToolError, guards
-from labkit.clock import Clock
-from labkit.messages import Json, Model
+from labkit.clock import Calendar, Clock
+from labkit.messages import Json, Model, ToolResult
 from labkit.run import Run
 from labkit.world import Shop
 
 from . import store
 from .failures import as_http
+from .records import Offer, Offers
 from .tools import tools_for
 
-SYSTEM = "You are the assistant of Juniper Outdoor. Check the stock before you place an order."
+SYSTEM = (
+    "You are the assistant of Juniper Outdoor. We sell: {}. "
+    "When a customer wants to buy something, call place_order."
+)
+SORRY = "Sorry, we cannot do that just now."
 REQUESTS_A_MINUTE = 20
 OFFER_SECONDS = 600
-MAX_HISTORY = 60  # Entries. A longer conversation starts afresh.
-MAX_RECEIPTS = 100  # An older one gives a 404, and so is still never acted on again.
+MAX_HISTORY = 60  # Entries. After that, a new conversation begins.
 
 log = logging.getLogger(__name__)
 
 
 @dataclass
-class Offer:
-    """A run that is paused until the customer says yes or no."""
-
-    id: str
-    run: Run
-    expires: float
-
-
-@dataclass
 class Session:
+    customer_id: int
     agent: Agent
     so_far: Run | None = None
-    offer: Offer | None = None
-    receipts: dict[str, Json] = field(default_factory=dict)
     minute_ends: float = float("-inf")
     requests: int = 0
     busy: Lock = field(default_factory=Lock)
@@ -52,10 +45,11 @@ class Session:
 
 class Desk:
     def __init__(
-        self, shop: Shop, model: Model, audit: guards.AuditLog, clock: Clock | None = None
+        self, shop: Shop, model: Model, audit: guards.Audit, clock: Clock | None = None
     ) -> None:
         self.shop, self.model, self.audit = shop, model, audit
-        self.clock = clock or Clock()
+        self.clock = clock or Calendar()
+        self.offers = Offers(shop)
         self.switch = guards.KillSwitch()
         self.order_limit = guards.RateLimit(5, 3600, only=["place_order"], clock=self.clock)
         self.sessions: dict[int, Session] = {}
@@ -66,19 +60,27 @@ class Desk:
         policy = guards.in_order(
             audit=self.audit.guard(user),
             kill_switch=self.switch,
-            rules=[guards.rule(self.unknown_product)],
+            rules=[guards.rule(self.cannot_sell)],
             rate_limit=self.order_limit.guard(user),
         )
         toolbox = Toolbox(tools_for(self.shop, customer_id), guards=policy)
-        return Agent(self.model, toolbox, system=SYSTEM, max_steps=6, token_budget=50_000)
+        sold = ", ".join(f"{one['name']} (sku {one['sku']})" for one in store.catalogue(self.shop))
+        return Agent(
+            self.model, toolbox, system=SYSTEM.format(sold), max_steps=6, token_budget=50_000
+        )
 
-    def unknown_product(self, call: ToolCall) -> str | None:
-        """Nobody is asked to confirm an order for something that we do not sell."""
+    def cannot_sell(self, call: ToolCall) -> str | None:
+        """Nobody is asked to confirm an order for something that we do not have."""
         try:
             if call.name == "place_order":
-                store.product(self.shop, str(call.parsed().get("sku")))
-        except (ToolError, ValueError) as error:
+                wanted = call.parsed()
+                found = store.product(self.shop, str(wanted.get("sku")))
+                if found["stock"] < wanted.get("quantity"):
+                    raise store.too_few(found)
+        except ToolError as error:
             return str(error)
+        except (ValueError, TypeError):
+            pass  # The toolbox rejects broken arguments, and says more exactly why.
         return None
 
     @contextmanager
@@ -86,7 +88,7 @@ class Desk:
         """A customer's session, for one request at a time and so many a minute."""
         with self.lock:
             if customer_id not in self.sessions:
-                self.sessions[customer_id] = Session(self.agent_for(customer_id))
+                self.sessions[customer_id] = Session(customer_id, self.agent_for(customer_id))
             session = self.sessions[customer_id]
         if not session.busy.acquire(blocking=False):  # To wait would tie up a thread.
             raise HTTPException(409, "Your last request is still running.", {"Retry-After": "1"})
@@ -103,7 +105,7 @@ class Desk:
 
     def chat(self, session: Session, message: str) -> Json:
         """This never sells anything, so it is always safe to send again."""
-        session.offer = None  # A new message withdraws the offer before it.
+        self.offers.withdraw(session.customer_id)  # A new message ends the offer before it.
         try:
             run = session.agent.run(message, after=session.so_far)
         except Exception as error:
@@ -112,45 +114,70 @@ class Desk:
         if run.stop == "refused":
             return {"answer": "Sorry, I cannot help with that.", "offer": None}
         if run.stop not in ("done", "approval"):
-            raise HTTPException(502, f"The assistant could not finish ({run.stop}).")
+            raise HTTPException(502, "The assistant could not finish.")
         return self.reply(session, run)
 
     def confirm(self, session: Session, offer_id: str, yes: bool) -> Json:
         """Act on an offer once. A repeat gets the first answer again."""
-        if receipt := session.receipts.get(offer_id):
-            if receipt["confirmed"] != yes:
+        with store.transaction(self.shop):  # The order and its receipt: both, or neither.
+            if not (offer := self.offers.find(session.customer_id, offer_id)):
+                raise HTTPException(404, "There is no such offer.")
+            if offer.receipt and offer.said_yes != yes:
                 raise HTTPException(422, "You have already answered this offer the other way.")
-            return receipt
-        if not (offer := session.offer) or offer.id != offer_id:
-            raise HTTPException(404, "There is no such offer.")
-        if self.clock.now() >= offer.expires:
-            raise HTTPException(410, "That offer has expired. Please ask again.")
-        session.offer, run = None, offer.run
-        calls, earlier = run.pending, len(run.results)
+            if offer.receipt:
+                return offer.receipt
+            if self.clock.now() >= offer.expires or self.quotes(offer.run) != offer.items:
+                raise HTTPException(410, "That offer has expired. Please ask again.")
+            receipt = self.carry_out(session, offer, yes)
+            self.offers.close(offer_id, yes, receipt)
+        receipt |= self.closing_words(session, offer.run)  # Slow, so outside the transaction.
+        self.offers.close(offer_id, yes, receipt)
+        return receipt
+
+    def carry_out(self, session: Session, offer: Offer, yes: bool) -> Json:
+        """Run the calls of the paused turn, and write the receipt. No model is asked."""
+        run, orders, problems = offer.run, [], []
+        decision = run.decide(run.pending if yes else [], {}, "")
+        for call in decision.calls:
+            result = session.agent.toolbox.run(call, decision.approved)
+            run.history.append(result)
+            if call in decision.approved and result.is_error:
+                problems.append(self.for_customer(call, result))
+            elif call in decision.approved:
+                orders.append(json.loads(result.content))
+        run.interrupt()  # So that `resume` can go on from these results.
+        told = {"confirmed": bool(orders), "orders": orders, "problems": problems}
+        return told | {"answer": None, "offer": None}
+
+    def closing_words(self, session: Session, run: Run) -> Json:
         try:
-            session.agent.resume(run, approve=calls if yes else [])
-        except Exception:  # The order may be placed by now, so this must not look like a failure.
+            session.agent.resume(run)
+        except Exception:  # The order is placed by now, so this must not look like a failure.
             log.info("The model failed after a confirmation.", exc_info=True)
-        results = [r for r in run.results[earlier:] if r.call_id in {c.id for c in calls}]
-        receipt = {
-            "confirmed": yes,
-            "orders": [json.loads(r.content) for r in results if not r.is_error],
-            "problems": [r.content for r in results if r.is_error and yes],
-        }
-        session.receipts[offer_id] = receipt | self.reply(session, run)
-        if len(session.receipts) > MAX_RECEIPTS:
-            del session.receipts[next(iter(session.receipts))]
-        return session.receipts[offer_id]
+        return self.reply(session, run)
 
     def reply(self, session: Session, run: Run) -> Json:
         """Remember the conversation and, if the run is paused, make an offer of its calls."""
-        history, shown = list(run.history), None
+        history, answer, offer = list(run.history), run.answer, None
         if run.pending:
-            expires = self.clock.now() + OFFER_SECONDS
-            session.offer = Offer(secrets.token_urlsafe(16), run, expires)
-            items = [store.quote(self.shop, **call.parsed()) for call in run.pending]
-            shown = {"id": session.offer.id, "items": items}
+            items, expires = self.quotes(run), self.clock.now() + OFFER_SECONDS
+            offer = {
+                "id": self.offers.add(session.customer_id, run, items, expires),
+                "items": items,
+            }
             # The customer may talk on instead, and then each of these calls needs a result.
             history += [call.error("Not confirmed, so not run.") for call in run.turns[-1].calls]
         session.so_far = Run(history) if len(history) <= MAX_HISTORY else None
-        return {"answer": run.answer, "offer": shown}
+        for call, result in zip(run.calls, run.results, strict=False):
+            if answer and result.is_error:  # A model may repeat an error word for word.
+                answer = answer.replace(result.content, self.for_customer(call, result))
+        return {"answer": answer, "offer": offer}
+
+    def quotes(self, run: Run) -> list[Json]:
+        return [store.quote(self.shop, **call.parsed()) for call in run.pending]
+
+    def for_customer(self, call: ToolCall, failure: ToolResult) -> str:
+        """The store's errors are fit to show. Those of guards and crashes are for the model."""
+        if failure.ran and not failure.exception:
+            return failure.content
+        return self.cannot_sell(call) or SORRY

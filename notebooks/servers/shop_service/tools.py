@@ -21,7 +21,7 @@ def tools_for(shop: Shop, customer_id: int) -> list[Tool]:
     def search_products(word: Text) -> list[Json]:
         """Search for products by one word of their name. Gives the sku of up to five."""
         query = "SELECT sku, name FROM products WHERE instr(lower(name), ?) ORDER BY sku LIMIT 5"
-        return shop.sql(query, word.lower())
+        return shop.sql(query, word.lower().removesuffix("s"))
 
     @tool(read_only=True)
     def check_stock(sku: Text) -> Json:
