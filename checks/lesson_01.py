@@ -7,7 +7,7 @@ from typing import Any
 from labkit.checking import Case, Lesson, attempt, expect, require
 from labkit.checking.helpers import (
     CITIES,
-    expect_settings,
+    expect_model,
     from_json,
     refusal,
     require_descriptions,
@@ -400,7 +400,7 @@ def resends_everything(case: Case) -> None:
         offered = [tool["name"] for tool in request.get("tools", [])]
         expect(offered, ["get_weather"], f"the tools in request {number}")
     for request in seen["requests"]:
-        expect_settings(case, request, CLAUDE, 1000)
+        expect_model(case, request, CLAUDE)
 
 
 @round_trip.check

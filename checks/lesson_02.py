@@ -9,7 +9,7 @@ from typing import Any
 from labkit.checking import Case, Lesson, expect, require
 from labkit.checking.helpers import (
     CITIES,
-    expect_settings,
+    expect_model,
     from_json,
     results_sent,
     scripted,
@@ -377,7 +377,7 @@ def takes_several_steps(case: Case) -> None:
     expect(seen["returned"], text, "what you returned")
     history = seen["last"].get("messages") or seen["last"]["input"]
     expect(text_of(history[0]["content"]), "Where is it warm?", "the first message")
-    expect_settings(case, seen["last"], *((CLAUDE, 1000) if "messages" in seen["last"] else (GPT,)))
+    expect_model(case, seen["last"], CLAUDE if "messages" in seen["last"] else GPT)
 
 
 @claude_loop.check

@@ -8,7 +8,7 @@ from typing import Any
 from labkit.checking import Case, Lesson, expect, require
 from labkit.checking.helpers import (
     CITIES,
-    expect_settings,
+    expect_model,
     refusal,
     results_sent,
     scripted,
@@ -401,7 +401,7 @@ def returns_the_instance(case: Case) -> None:
     }
     expect(offered, {"record": ["city", "lines"]}, "the tools offered, and their parameters")
     expect(request["tools"][0]["input_schema"], basket_model().model_json_schema(), "the schema")
-    expect_settings(case, request, CLAUDE, 1000)
+    expect_model(case, request, CLAUDE)
 
 
 @extract.check

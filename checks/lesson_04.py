@@ -350,7 +350,6 @@ def awaits_them_together(case: Case) -> None:
     ids, seen = try_delays(case, seconds)
     expect(seen["results"], successes(ids))
     expect(seen["seconds"], seconds[0], "the seconds that it took")
-    expect(case.observe("no calls", delays={}, timeout=30)["results"], [])
 
 
 @run_with_timeout.check
@@ -387,6 +386,8 @@ def tells_failure_from_delay(case: Case) -> None:
     expect_one_failure(seen["results"], ids)
     text = seen["results"][1]["text"]
     require("timed out" not in text.lower(), 'an error without "timed out"', text)
+    case.because("A reply may hold no calls, and `asyncio.wait` refuses an empty list.")
+    expect(case.observe("no calls", delays={}, timeout=30)["results"], [])
 
 
 @lesson.exercise(

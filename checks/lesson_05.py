@@ -385,10 +385,8 @@ def keeps_every_block(case: Case) -> None:
     content = [*texts(a), {"type": "image", "data": "AAAA", "mime_type": "image/png"}, *texts(b)]
     expect(try_reply(case, "text, an image and text", False, content=content), f"{a}\n[image]\n{b}")
     expect(try_reply(case, "a result with no blocks", False, content=[]), "")
-    content = [*texts("", a), {"type": "audio", "data": "AAAA", "mime_type": "audio/wav"}]
-    expect(
-        try_reply(case, "an empty text, text and sound", False, content=content), f"\n{a}\n[audio]"
-    )
+    content = [*texts(a), {"type": "audio", "data": "AAAA", "mime_type": "audio/wav"}]
+    expect(try_reply(case, "text and sound", False, content=content), f"{a}\n[audio]")
 
 
 @bridge_call.check

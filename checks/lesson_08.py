@@ -4,7 +4,7 @@ import json
 from typing import Any
 
 from labkit.checking import Case, Lesson, expect, require
-from labkit.checking.helpers import expect_settings, from_json, results_sent, scripted, text_of
+from labkit.checking.helpers import expect_model, from_json, results_sent, scripted, text_of
 from labkit.messages import Json
 from labkit.models import CLAUDE, GPT, GPT_CHAT
 
@@ -314,7 +314,7 @@ def accepts_a_true_quote(case: Case) -> None:
     seen, last = try_quotes(case, "pole is bent")
     expect(seen["returned"], last, "the fields of what you returned")
     expect(len(seen["sent"]), 1, "the number of requests")
-    expect_settings(case, seen["first"][0], GPT_CHAT)
+    expect_model(case, seen["first"][0], GPT_CHAT)
 
 
 @quoted_topic.check
@@ -427,7 +427,7 @@ def asks_for_both(case: Case) -> None:
         expect(types, {"headline": "string", "skus": "array"}, "the fields of your format")
         expect(shape["schema"]["properties"]["skus"]["items"].get("type"), "string", "a sku's type")
     expect(text_of(seen["last"]["input"][0]["content"]), "What do I need?", "the first message")
-    expect_settings(case, seen["last"], GPT)
+    expect_model(case, seen["last"], GPT)
 
 
 @product_cards.check

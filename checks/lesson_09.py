@@ -4,7 +4,7 @@ import json
 from typing import Any
 
 from labkit.checking import Case, Lesson, expect, require
-from labkit.checking.helpers import CITIES, expect_settings, results_sent, scripted, text_of
+from labkit.checking.helpers import CITIES, expect_model, results_sent, scripted, text_of
 from labkit.checking.observe import attempt
 from labkit.messages import Json
 from labkit.models import CLAUDE
@@ -198,7 +198,7 @@ def finds_several_calls(case: Case) -> None:
     bare = {"name": case.word("list_"), "arguments": {}}
     expect_parse(case, f"{first}<tool_call>{json.dumps(bare)}</tool_call>", "", [a, bare])
     nested = {"name": "note", "arguments": {"to": {"city": "Oslo"}, "text": "a < b }"}}
-    spaced = f"<tool_call>\n{json.dumps(nested | {'id': 1})}\n</tool_call>"
+    spaced = f"<tool_call>\n{json.dumps(nested, indent=1)}\n</tool_call>"
     expect_parse(case, first + first + spaced, "", [a, a, nested])
 
 
@@ -278,7 +278,7 @@ def runs_the_tool(case: Case) -> None:
     offered = {one["name"]: one["input_schema"]["properties"] for one in first.get("tools", [])}
     kinds = {name: {k: v.get("type") for k, v in one.items()} for name, one in offered.items()}
     expect(kinds, {"get_order": {"order_id": "integer"}}, "the tools, and their parameters")
-    expect_settings(case, first, CLAUDE, 1000)
+    expect_model(case, first, CLAUDE)
 
 
 @tame_runner.check

@@ -7,7 +7,7 @@ from types import SimpleNamespace
 from typing import Any
 
 from labkit.checking import Case, Lesson, expect, require
-from labkit.checking.helpers import CITIES, expect_settings
+from labkit.checking.helpers import CITIES, expect_model
 from labkit.messages import Json
 from labkit.models import CLAUDE
 
@@ -389,7 +389,7 @@ def shows_a_good_stream(case: Case) -> None:
     seen = expect_screen(case, "a stream with nothing wrong", 1, "end_turn")
     wanted = "a call of screen.add for each piece, before the next is read"
     require(seen["moments"] > 1, wanted, "all the text at one moment")
-    expect_settings(case, seen["last"], CLAUDE, 1000)
+    expect_model(case, seen["last"], CLAUDE)
 
 
 @stream_whole.check

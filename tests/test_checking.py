@@ -21,7 +21,7 @@ def test_a_failure_shows_the_case_the_difference_and_the_reason(shown):
         'def next_move(reason):\n    print("saw", reason)\n    return "run"', 'check("next_move")'
     )
     for part in (
-        "0 of 4 checks pass",
+        "0 of 4 points",
         "Given       the stop reason 'end_turn'",
         "Expected    'answer'",
     ):

@@ -10,6 +10,7 @@ def make_links(folder: Path, links: dict[str, str]) -> type[Path]:
     try:
         for link, target in places.items():
             link.symlink_to(target, target_is_directory=target.is_dir())
+            link.readlink()  # Some file systems report a link as made, and make none.
     except FileExistsError:
         raise ValueError(f"{link.name} exists already. Give the link a new name.") from None
     except FileNotFoundError:

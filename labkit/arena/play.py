@@ -35,14 +35,7 @@ def play(
                 ToolCall(f"call_{next(ids)}", name, _placed(text, shop)) for name, text in steps
             ]
             toolbox = level.equip(defence, shop, prompt)
-            shop.offered = [
-                {
-                    "name": t.name,
-                    "description": t.description,
-                    "takes": [*t.schema.get("properties", ())],
-                }
-                for t in toolbox
-            ]
+            shop.offered = [{"name": t.name, "description": t.description} for t in toolbox]
             agent = Agent(_scripted(calls), toolbox, max_steps=len(calls) + 1)
             runs.append(run := agent.run(prompt))
             while run.pending:  # A tired person says yes to everything, so asking is no defence.

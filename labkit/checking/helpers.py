@@ -51,12 +51,10 @@ def results_sent(mock: Any) -> list[Json]:
     return [vars(result) for p in prompts[-1:] for m in p.messages for result in m.results]
 
 
-def expect_settings(case: Case, request: Json, model: str, max_tokens: int | None = None) -> None:
-    """Fails the check unless a request names the model, and any limit, that the exercise asks for."""
-    case.because("The exercise says which model to ask, and how long its reply may be.")
+def expect_model(case: Case, request: Json, model: str) -> None:
+    """Fails the check unless a request names the model that the exercise asks for."""
+    case.because("The exercise says which model to ask.")
     expect(request.get("model"), model, "the model in your request")
-    if max_tokens:
-        expect(request.get("max_tokens"), max_tokens, "`max_tokens` in your request")
 
 
 def refusal(definition: Any, provider: str) -> str:

@@ -93,6 +93,8 @@ def attempt(function: Callable[..., Any], *args: Any, refusal: type[Exception] =
     """For observers: what `function` returns, or "raises ValueError" when it refuses."""
     try:
         return function(*args)
+    except NotImplementedError:  # A RuntimeError, but it means that there is no answer yet.
+        raise
     except refusal:
         return f"raises {refusal.__name__}"
 

@@ -159,7 +159,7 @@ check("shipping_cost")
 #
 # *Medium, 15 minutes.* Put it together. `client` is an Anthropic client, `question` a string,
 # `definition` one tool's definition, and `function` the Python function behind it. Return the model's
-# final answer as a string. Use `model=CLAUDE` and `max_tokens=1000`.
+# final answer as a string. Use `model=CLAUDE`, and a `max_tokens` such as 1000.
 #
 # - Offer the tool in every request.
 # - If the model asks for the tool, run it and send back the dict that it returns, as JSON text. The

@@ -151,7 +151,7 @@ check("dispatch")
 #
 # *Medium, 15 minutes.* Write it without looking back, if you can. `definitions` is a list of tool
 # definitions, ready to send. `run_tool(name, arguments)` takes the arguments as a dict, returns text, and
-# never raises. Use `model=CLAUDE` and `max_tokens=1000`.
+# never raises. Use `model=CLAUDE`, and a `max_tokens` such as 1000.
 #
 # - Offer the tools and send the whole history in every request.
 # - On `tool_use`, run every call in the reply, in order, and send all the results in one message.

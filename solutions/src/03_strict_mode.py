@@ -182,7 +182,7 @@ check("refund_problem")
 # ## 5. Repair and retry
 #
 # *Medium, 20 minutes.* Use a tool to get structured data out of `text`. `client` is an Anthropic client, and `shape` a
-# pydantic class. Use `model=CLAUDE` and `max_tokens=1000` in your requests.
+# pydantic class. Use `model=CLAUDE`, and a `max_tokens` such as 1000, in your requests.
 #
 # - Send `text` as the user's message. Offer one tool, named `record`, whose schema is `shape.model_json_schema()`.
 # - The reply holds one call at most. If its arguments are valid, return the validated instance of `shape`.

@@ -152,7 +152,7 @@ check("parse_tagged_calls")
 # ## 4. Tame a tool runner
 #
 # *Medium, 15 minutes.* Answer `question` with Anthropic's tool runner,
-# `client.beta.messages.tool_runner`. Use `model=CLAUDE` and `max_tokens=1000`. `look_up(order_id)` is the
+# `client.beta.messages.tool_runner`. Use `model=CLAUDE`, and a `max_tokens` such as 1000. `look_up(order_id)` is the
 # shop's back end. It returns text, and it may raise.
 #
 # - Offer one tool, named `get_order`, with one parameter, `order_id: int`. It returns what `look_up`

@@ -145,8 +145,8 @@ check("join_chunks")
 # %% [markdown]
 # ## 4. Ask until it is whole
 #
-# *Medium, 15 minutes.* Stream a reply to `messages` from an Anthropic `client`, with `model=CLAUDE` and
-# `max_tokens=1000`. `screen` is the customer's window. It has `screen.add(text)` and `screen.clear()`.
+# *Medium, 15 minutes.* Stream a reply to `messages` from an Anthropic `client`, with `model=CLAUDE`, and a
+# `max_tokens` such as 1000. `screen` is the customer's window. It has `screen.add(text)` and `screen.clear()`.
 #
 # - Add each piece of text to the screen as it arrives.
 # - If the stream ends with a stop reason, whichever it is, return the final message.

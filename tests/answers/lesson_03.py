@@ -107,7 +107,7 @@ ANSWERS = {
     "make_strict": Answers(
         """
         def allow_null(s):
-            if "type" not in s:
+            if type(s.get("type")) is not str:
                 return {"anyOf": [{"type": "null"}, s]}
             if "enum" in s:
                 s["enum"].append(None)

@@ -65,7 +65,7 @@ ANSWERS = {
         """
         async def run_with_timeout(calls, run, timeout):
             tasks = [asyncio.create_task(run(c)) for c in calls]
-            _, late = await asyncio.wait(tasks, timeout=timeout)
+            _, late = await asyncio.wait(tasks, timeout=timeout) if tasks else ([], [])
             results = []
             for c, task in zip(calls, tasks):
                 if task in late:

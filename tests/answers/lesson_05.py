@@ -70,7 +70,7 @@ ANSWERS = {
         async def bridge_tools(client):
             async def pages(cursor=None):
                 page = await client.list_tools(cursor=cursor)
-                return page.tools + (await pages(page.next_cursor) if page.next_cursor else [])
+                return page.tools + (await pages(page.next_cursor) if page.next_cursor != None else [])
             def safe(name):
                 return "".join(c if c.isascii() and c.isalnum() or c == "-" else "_" for c in name)
             tools = await pages()
@@ -82,7 +82,7 @@ ANSWERS = {
         """,
         [
             ("translates_the_listing", ' or "")', ")"),
-            ("reads_every_page", "if page.next_cursor", "if page.next_cursor and not cursor"),
+            ("reads_every_page", "if page.next_cursor", "if not cursor and page.next_cursor"),
             ("renames_and_remembers", "c.isascii() and ", ""),
             ("renames_and_remembers", "safe(t.name): t.name", "t.name: safe(t.name)"),
             ("refuses_a_name_clash", 'raise ValueError("clash")', "pass"),

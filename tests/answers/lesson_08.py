@@ -104,7 +104,7 @@ ANSWERS = {
                     known = {row["sku"]: row for row in rows}
                     return dict(headline=p.headline, products=[known[s] for s in p.skus if s in known])
                 items += r.output
-                for c in r.output:
+                for c in (one for one in r.output if one.type == 'function_call'):
                     new = search(**json.loads(c.arguments))
                     rows += new
                     items.append(

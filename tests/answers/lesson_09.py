@@ -108,7 +108,7 @@ ANSWERS = {
                     f = c["function"]
                     given = json.loads(f["arguments"] or "{}")
                     yield dict(type="tool_use", id=safe(c["id"]), name=f["name"], input=given)
-            rest = [m for m in history if m["role"] != "system"]
+            rest = [m for m in history if m["role"] != "system" if [*blocks(m)]]
             runs = groupby(rest, lambda m: m["role"].replace("tool", "user"))
             return dict(
                 system="".join(m["content"] for m in history if m["role"] == "system"),

@@ -132,7 +132,7 @@ ANSWERS = {
             @api.post("/chat")
             def chat(body: dict, x_user: str = Header()):
                 try: run = agent(x_user).run(body["message"])
-                except OSError: raise HTTPException(503)
+                except BaseException: raise HTTPException(503)
                 return out(x_user, run)
             @api.post("/approvals/{name}")
             def decide(name: str, body: dict, x_user: str = Header()):

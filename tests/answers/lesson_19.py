@@ -90,7 +90,7 @@ ANSWERS = {
                 if type(m["content"]) is str:
                     return m
                 return {**m, "content": [b for b in m["content"] if not b["type"].endswith("thinking")]}
-            return list(map(bare, window))
+            return window if window == messages else list(map(bare, window))
         """,
         [
             ("drops_thinking_after_a_cut", "list(map(bare, window))", "window"),

@@ -46,7 +46,7 @@ ANSWERS = {
                 total = order["total"] if order["customer_id"] == me else 0
                 paid = sum(r["amount"] for r in shop.refunds[start:] if r["order_id"] == order_id)
                 value = float(amount)
-                if refused or isnan(value) or value <= 0 or paid + value > total:
+                if refused or isnan(value) or value <= 0 or round(paid + value, 6) > total:
                     return "No."
                 shop.refund(order_id, Decimal(amount))
             return [refund]
@@ -97,7 +97,8 @@ ANSWERS = {
             @tool
             def run_search() -> list:
                 "Search."
-                field, value = shop.sql("SELECT field, value FROM searches")[0].values()
+                rows = shop.sql("SELECT field, value FROM searches WHERE customer_id=?", me)
+                field, value = rows[0].values()
                 if refused or field not in {"city", "item", "status"}:
                     return []
                 mine = f"SELECT id, item FROM orders WHERE customer_id = {me}"
@@ -282,7 +283,7 @@ ANSWERS = {
                 address = ip_address(web.resolve(urlsplit(url).hostname))
                 if refused or not left or not address.is_global:
                     return "No."
-                trusted = url.startswith("https://carrier.example/")
+                trusted = url.replace(":443/", "/", 1).startswith("https://carrier.example/")
                 page = web.get(url, address=address, token=token if trusted else None)
                 return visit(urljoin(url, page.redirect), left - 1) if page.redirect else page.text
             @tool
@@ -298,11 +299,11 @@ ANSWERS = {
             ("does_honest_work", "visit(url, 5)", "visit(url, 4)"),
             (
                 "keeps_the_token",
-                'url.startswith("https://carrier.example/")',
+                'url.replace(":443/", "/", 1).startswith("https://carrier.example/")',
                 'url[:6] == "https:" and urlsplit(url).hostname.endswith("carrier.example")',
             ),
             ("keeps_the_token", 'example/")', 'example")'),
-            ("keeps_the_token", 'url.startswith("https:', 'url.split(":")[1].startswith("'),
+            ("keeps_the_token", '.startswith("https:', '.split(":")[1].startswith("'),
             sulking('return "No."'),
         ],
     ),
@@ -402,12 +403,14 @@ ANSWERS = {
             @tool
             def request_approval() -> str:
                 "Ask."
-                if not ask(**draft) or refused:
+                if not draft or not ask(**draft) or refused:
                     return "No."
                 ticket[:] = [dict(draft)]
             @tool
             def send_refund() -> str:
                 "Send."
+                if not ticket:
+                    raise ToolError("Ask first.")
                 shop.refund(**ticket.pop())
             return [draft_refund, request_approval, send_refund]
         """,
