@@ -270,6 +270,8 @@ def reads_names_and_parameters(case: Case) -> None:
     expect_found(case, "sendInvoice", ["sendInvoice"])
     expect_found(case, "kayakForecast", ["weather"])
     expect_found(case, "currency", ["sendInvoice"])
+    case.because("A model may guess a name. Each word between its underscores can match alone.")
+    expect_found(case, "track_package", ["track_parcel"])
 
 
 @build_finder.check
@@ -407,7 +409,7 @@ def keeps_destructive_tools_out(case: Case) -> None:
 
 @sandbox_functions.check
 def raises_an_error_result(case: Case) -> None:
-    """An error result raises `RuntimeError`, with its content in the message.
+    """Only an error result raises `RuntimeError`, with its content in the message.
 
     If it were returned, the program would carry on with the error as its data.
 
@@ -417,6 +419,9 @@ def raises_an_error_result(case: Case) -> None:
     (outcome,) = play(case, {name: message}, [(name, {})])["outcomes"]
     told = message in outcome.get("raises RuntimeError", "")
     require(told, f"a RuntimeError that contains {message!r}", outcome)
+    case.because("A result that is empty or zero is no error. Parse it and return it as usual.")
+    for content, value in (("[]", list[int]()), ("0", 0), ("null", None), ("", "")):
+        expect(play(case, {name: content}, [(name, {})])["outcomes"], [{"returns": value}])
 
 
 @sandbox_functions.check

@@ -34,7 +34,8 @@ labkit.setup(replies="replies/16.json")
 # %% [markdown]
 # ## Five hundred tools
 #
-# A big set of tools, or *catalogue*, is usually generated, with the same few actions for every kind of record. So is ours. The tools are pretend: each one only says what it was asked to do.
+# A big set of tools, or *catalogue*, is usually generated, with the same few actions for every kind of record. So is ours. The tools are fakes: each one only says what it was asked to do.
+# (`replace` copies a tool, with the new name and description that we give it.)
 
 # %%
 RECORDS = {
@@ -87,8 +88,8 @@ len(catalogue.tools), catalogue["export_invoice"].description
 # - [x] Twice, once in each request :: One request gets the call and one gets the answer, and each carries the whole list.
 
 # %% [markdown]
-# We use scripts for the measurements, so that every run does the same job and only our design differs. We count tokens and requests. Each round trip of lesson 01 adds
-# one request, so the charts label that count "round trips".
+# We use scripts for the measurements, so that every run does the same job and only our design differs. We count tokens and requests. The charts call
+# the requests "round trips".
 
 
 # %%
@@ -137,7 +138,7 @@ BEST = "SELECT name FROM tools WHERE tools MATCH ? ORDER BY rank, rowid LIMIT 5"
 db.execute(BEST, ["exporting invoices"]).fetchall()
 
 # %% [markdown]
-# Nobody writes so neatly. FTS5 wants *every* word to match, and no tool says "please". It also reads punctuation as its own query language, so "Where's" is a syntax error. The fix is that of lesson 12: pick out the words, put each in
+# Real questions have more words than that. FTS5 wants *every* word to match, and no tool says "please". It also reads punctuation as its own query language, so "Where's" is a syntax error. The fix is that of lesson 12: pick out the words, put each in
 # quotes, and join them with `OR`.
 
 # %%
@@ -195,7 +196,7 @@ by_search
 Comparison({"All 528 tools": everything, "One department": by_situation, "Tool search": by_search})
 
 # %% [markdown]
-# Far fewer tokens, for one *more* round trip, and another for each search that misses. With a dozen tools that is a bad trade. Offer the few tools that every conversation needs directly.
+# Far fewer tokens, for one *more* round trip, and another for each search that misses. With only a dozen tools, the saving is too small to pay for that. Offer the few tools that every conversation needs directly.
 #
 # Lesson 06 warned against a tool that can do anything, and `use_tool` looks like one. It is safe only because the inner call goes through the catalogue's own dispatcher, with its validation, guards and approval:
 
@@ -216,7 +217,7 @@ Agent(Messages(claude), searchable, max_steps=4).run(JOB)
 #
 # ## Too many results
 #
-# Now the second problem. The accountant asks: "How much is overdue, in all?" Two tools are enough for that, so search has nothing to offer.
+# Now the second problem. The accountant asks: "How much is overdue, in all?" Two tools are enough for that, so tool search would not help.
 
 # %%
 INVOICES = {
@@ -257,7 +258,7 @@ in_parallel = run_with(books, [call("list_invoices"), reads, "(The total.)"], QU
 Comparison({"One call a turn": one_by_one, "Parallel calls": in_parallel})
 
 # %% [markdown]
-# Even at best, sixty invoices enter the history, and the model has to add them up in its head. You would not do it that way. You would write a loop.
+# Even at best, sixty invoices enter the history, and the model has to add them up without a calculator. You would not do it that way. You would write a loop.
 #
 # ## Let the model write the loop
 #
@@ -274,7 +275,7 @@ print(total)
 """
 
 # %% [markdown]
-# Never hand that to `exec`. Whoever can inject text into the model could then run any code as you. Taking away the built-in functions does not help, since every object leads back to the rest of Python:
+# Never hand that to `exec`. Whoever can inject text into the model could then run any code on your computer. Taking away the built-in functions does not help, since every object leads back to the rest of Python:
 
 # %%
 reachable = eval("().__class__.__base__.__subclasses__()", {"__builtins__": {}})
@@ -336,7 +337,7 @@ Comparison({"One call a turn": one_by_one, "Parallel calls": in_parallel, "A pro
 # %% [markdown]
 # The tools did the same work each time. What fell is how much the model read, and how often we waited for it. The sum is exact, too.
 #
-# The model writes its program *before* it has seen any result. All that it has to go on is the description of `run_code`. That is why `read_invoice` gives the shape of what it returns.
+# The model writes its program *before* it has seen any result. It knows only the description of `run_code`. That is why the docstring of `read_invoice` gives the shape of what it returns.
 
 # %%
 from textwrap import fill
@@ -376,7 +377,7 @@ for code in [
     try_program(code)
 
 # %% [markdown]
-# Look at the last. A program cannot stop and wait for a person, so `code_tool` leaves destructive tools out. Offer those beside `run_code`: the program finds which invoices to delete, and the model asks for each in
+# Look at the last error. A program cannot stop and wait for a person, so `code_tool` leaves destructive tools out. Offer those beside `run_code`: the program finds which invoices to delete, and the model asks for each in
 # the usual way.
 #
 # A sandbox also needs limits. To the loop a whole program is one step, so `max_steps` would notice none of these.

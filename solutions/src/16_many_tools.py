@@ -51,10 +51,10 @@ check("load_groups")
 # Half a group can be worse than none: think of `cancel_order` without `get_order`. `dict.fromkeys` drops repeats and keeps the order. A set would shuffle the list from one process to the next, and spoil the prompt cache.
 
 # %% [markdown]
-# ## 2. Defer the long tail
+# ## 2. Defer the rare tools
 #
 # *Easy, 10 minutes.* Build the `tools` list for Anthropic's hosted search. `definitions` is a list of tool definitions in that format. `usage` is a dict from a name to how often it was called last month, and leaves
-# out tools that never were.
+# out tools that were never called.
 #
 # - The list starts with `SEARCH_TOOL`. All the definitions follow, in their given order.
 # - The `keep` most used tools stay as they are. In a tie, the one that comes first in `definitions` wins. `keep` may be 0.
@@ -115,7 +115,7 @@ check("grade_search")
 # *Medium, 20 minutes.* `definitions` is a list of dicts with `name`, `description` and `input_schema`. Index them with FTS5, and return a function `find(query, limit)` that gives a list of at most `limit` names, best first.
 #
 # - A tool matches if *any* word of the query is in its name, its description, or the name of one of its parameters. The rest of the schema does not count. "invoices" matches "invoice". A schema may have no `properties`.
-# - Names may be in camelCase, which FTS5 takes for one word. `re.sub(r"(?<=[a-z])(?=[A-Z])", " ", text)` takes them apart. Do that to the names of tools and parameters, and to the query.
+# - Names may be in camelCase, which FTS5 takes for one word. `re.sub(r"(?<=[a-z])(?=[A-Z])", " ", text)` splits them. Do that to the names of tools and parameters, and to the query. An underscore also separates words, as in the lesson's `search`.
 # - A word in the tool's name weighs ten times as much as one elsewhere. In place of `rank`, order by `bm25(tools, 10, 1)`: the table's name, then a weight for each column. The lowest score is the best.
 # - No query may raise an error. One with no words finds nothing.
 
@@ -152,7 +152,7 @@ check("build_finder")
 # searched many times.
 
 # %% [markdown]
-# ## 5. The door in the sandbox
+# ## 5. Tools for the sandbox
 #
 # *Stretch, 25 minutes.* Build the dict that Monty takes as `external_lookup`, from each tool's name to a function with keyword arguments. `tools` is a list of objects with `.name` and `.destructive`.
 # `dispatch(call)` takes a `ToolCall`, and returns a result with `.content` and `.is_error`.

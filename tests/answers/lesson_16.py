@@ -71,7 +71,7 @@ ANSWERS = {
                 row = d["name"], split(d["name"]), d["description"], split(keys)
                 db.execute("insert into t values (?, ?, ?, ?)", row)
             def find(query, limit):
-                words = re.findall(r"\w+", split(query).lower())
+                words = re.findall(r"[^\W_]+", split(query).lower())
                 sql = "select id from t(?) order by bm25(t, 0, 10, 1, 1)"
                 return [r[0] for r in db.execute(sql, [" OR ".join(words)])][:limit] if words else []
             return find
@@ -82,6 +82,7 @@ ANSWERS = {
             ("reads_names_and_parameters", "split(keys)", "keys"),
             ("reads_names_and_parameters", 'split(d["name"])', 'd["name"]'),
             ("reads_names_and_parameters", "split(query)", "query"),
+            ("reads_names_and_parameters", r"[^\W_]+", r"\w+"),
             ("skips_the_rest_of_the_schema", "split(keys)", 'split(str(d["input_schema"]))'),
             ("ranks_names_first", "bm25(t, 0, 10, 1, 1)", "rank"),
             ("ranks_names_first", "[:limit]", ""),
@@ -123,6 +124,12 @@ ANSWERS = {
                 "lambda name=t.name, **a: send(name, **a)",
             ),
             ("raises_an_error_result", 'raise RuntimeError("Failed', 'return str("Failed'),
+            (
+                "raises_an_error_result",
+                "loads(result.content)",
+                "loads(result.content) or result.content",
+            ),
+            ("raises_an_error_result", "result.is_error", "result.is_error or not result.content"),
             ("shares_one_budget", "len(sent) == max_calls", "sent.count(name) == max_calls"),
             ("shares_one_budget", "== max_calls", "> max_calls"),
             ("shares_one_budget", "sent = []", "sent = globals().setdefault('SENT', [])"),
