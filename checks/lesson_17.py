@@ -61,7 +61,7 @@ def separates_unsteady_cases(case: Case) -> None:
 def counts_cases_not_trials(case: Case) -> None:
     """Each case counts once, however often and in whatever order it was tried.
 
-    Otherwise, to repeat an easy case would raise the score.
+    Otherwise, repeating an easy case would raise the score.
 
     Hint: Collect the outcomes in a dict by case id. The trials of one case may be far apart.
     """
@@ -179,7 +179,7 @@ def looks_after_a_refusal(case: Case) -> None:
 @lesson.exercise(
     hints=[
         "Collect names in a set. The newly required ones are a difference of two sets.",
-        'Then go through `old["properties"]`, and compare each with its new self, if it has one.',
+        'Then go through `old["properties"]`, and compare each with its new version, if it has one.',
         "A new `enum` is safe only if there was an old one, and all its values are still there.",
     ],
     takeaway="A schema may come to accept more than it did, and never less.",
@@ -297,7 +297,7 @@ def expect_reasons(case: Case, changes: list[str], allowance: int, *reasons: str
 def blocks_a_worse_version(case: Case) -> None:
     """It is `worse` exactly when broken minus fixed is above the allowance.
 
-    A gate that luck can close will soon be ignored.
+    If luck alone can block a release, people will soon ignore the gate.
 
     Hint: Count the broken and the fixed cases, and test `broken - fixed > allowance`.
     """
@@ -377,7 +377,7 @@ def expect_own_times(case: Case, *shapes: tuple[str, str | None, int, int]) -> N
 
 @own_times.essential
 def subtracts_children(case: Case) -> None:
-    """Children that run one after another are taken off their parent.
+    """Children that run one after another are subtracted from their parent.
 
     While a child runs, its parent is only waiting.
 
@@ -388,7 +388,7 @@ def subtracts_children(case: Case) -> None:
 
 @own_times.check
 def counts_an_overlap_once(case: Case) -> None:
-    """Time that children share is taken off once, in whatever order they are listed.
+    """Time that children share is subtracted once, in whatever order they are listed.
 
     Three parallel calls of a second each keep their parent waiting for one second.
 
@@ -402,7 +402,7 @@ def counts_an_overlap_once(case: Case) -> None:
 
 @own_times.check
 def clips_a_late_child(case: Case) -> None:
-    """Only the part of a child that lies within its parent is taken off.
+    """Only the part of a child that lies within its parent is subtracted.
 
     A timeout stops the waiting, and the tool runs on.
 

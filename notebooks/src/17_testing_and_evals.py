@@ -164,8 +164,8 @@ for case in cases[::9]:
 # Look at the last row. Twelve of the cases expect **no call**. Without them, a model that always calls
 # a tool could look perfect.
 #
-# We score calls and not wording, since there are a thousand good ways to say that a tent has shipped. At its
-# plainest, an eval is this loop.
+# We score calls and not wording, since there are a thousand good ways to say that a tent has shipped. In its
+# simplest form, an eval is the loop below.
 #
 # We try it on six cases. `recorded_model` gives the real replies of two models, which we recorded: the small granite-4.0-350m, with 350 million
 # *parameters* (the numbers that a model learns), and SmolLM3-3B, with 3,000 million.
@@ -183,9 +183,11 @@ for case in cases[::9]:
     print("right" if made == wanted else "WRONG", made)
 
 # %% [markdown]
-# That loop has three flaws. It is too strict: the email was fine, since its exact wording does not matter, which our cases mark with `"*"`.
-# The order of calls rarely matters either. It counts every kind of mistake the same.
-# And it *really ran* the tools, which in a real shop would have sent emails.
+# That loop has three flaws:
+#
+# - It is too strict. The email was fine, because its wording does not matter. Our cases write `"*"` for such an argument. The order of calls rarely matters either.
+# - It counts every kind of mistake the same.
+# - It *really ran* the tools. In a real shop, it would have sent emails.
 #
 # `evaluate` fixes all three. It runs only tools that are marked `read_only`, and gives each try at a case,
 # called a **trial**, one verdict:
@@ -232,7 +234,7 @@ for size, report in (("small", small), ("large", large)):
         print(f"  {trial.case.prompt}\n      {trial.verdict}: {'; '.join(made) or 'no call'}")
 
 # %% [markdown]
-# The larger model scores 86% and the small one 74%. Both are weakest at *holding back*, the cases that want no call. And the misses differ in weight: the better model
+# The larger model scores 86% and the small one 74%. Both are weakest at *holding back*, the cases that want no call. And some misses are worse than others: the larger model
 # is the one that asks to cancel an order after "Do not cancel order 1043". No total would have told you that. It is why cancelling needs approval.
 
 # %% [markdown]
@@ -266,7 +268,7 @@ for rate, count in ((0.8, 50), (0.8, 200), (0.8, 800), (1.0, 50)):
     print(f"{rate:>4.0%} of {count:>3} cases: {low:.0%} to {high:.0%}")
 
 # %% [markdown]
-# Our two models' intervals overlap, so these 50 cases do not prove by themselves that the larger is better. Even 50 out of 50 leaves room for a model that fails one customer in fourteen.
+# Our two models' intervals overlap, so these 50 cases do not prove by themselves that the larger is better. Even a model that scores 50 out of 50 may fail one customer in fourteen.
 #
 # There is a second kind of luck. A real model may answer the same prompt differently each time, so **repeat**
 # each case. To see what that reveals, we try five cases four times on a bad day. Our recording always gives the same reply, so we add faults. Twice the model invents a
@@ -287,10 +289,10 @@ evaluate(shaky, cases[:5], repeats=4, clock=bad_day.clock)
 
 # %% [markdown]
 # The last line names the cases that pass only sometimes. A single run would have shown each as simply right or
-# simply wrong. The interval is still that of five cases: to ask a question again is not to ask a new one.
+# simply wrong. The interval is still that of five cases: repeats add no new prompts.
 #
 # Now read the row of seconds. On the manual clock, a healthy reply takes no time. The **median** is the middle
-# trial, and it shows no trouble. The mean describes a wait that nobody had. **p95** is the time within which 95% of trials finished, and it shows what your unlucky
+# trial, and it shows no trouble. The mean is 3 seconds, but nobody waited 3 seconds. **p95** is the time within which 95% of trials finished, and it shows what your unlucky
 # customers get. Watch steps and tokens in the same way: a change can keep the score and double the bill.
 #
 # The next cell has no `Mock`, so in local or live mode it measures your own model, with about 20 requests.
@@ -463,7 +465,7 @@ print("Nobody is moved back as it grows:", stages[1] <= stages[10] <= stages[50]
 #
 # - Test the program with unit, mock and contract tests. Break it once, to see each test fail.
 # - Measure the model with an eval. Score its calls, and include cases that want none.
-# - A score on 50 cases is good to about ten points. Give the interval, repeat, and compare case by case.
+# - A score on 50 cases can be wrong by about ten points. Give the interval, repeat, and compare case by case.
 # - Watch p95 as well as the median, and keep customers' words out of traces.
 # - Gate, then shadow, then roll out by stages.
 #

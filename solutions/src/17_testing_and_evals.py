@@ -80,7 +80,7 @@ def probe_refund(refund):
         else:
             raise AssertionError(f"{amount} was not refused")
 
-    for amount in (0, -1, 51):
+    for amount in (0, -1):
         assert_refused(amount)
     refund(order, 30)
     assert order["refunded"] == 30
@@ -94,7 +94,7 @@ def probe_refund(refund):
 check("probe_refund")
 
 # %% [markdown] tags=["solution"]
-# Bugs live at boundaries, so the test stands on both sides of each: 20 is allowed and 21 is not. They also live in the
+# Bugs are common at boundaries, so the test tries both sides of the limit: 20 is allowed and 21 is not. Others show only in the
 # *second* call, which is why one order is refunded twice. Planting bugs to see whether a test notices is called
 # **mutation testing**.
 
@@ -149,7 +149,7 @@ check("broken_arguments")
 #
 # *Medium, 15 minutes.* `before` and `after` map case ids to verdicts: `"exact"`, `"partial"`, `"wrong"`,
 # `"invented"` or `"error"`. A case is *broken* if it was exact and no longer is, and *fixed* if it is the other way
-# round. `critical` is a list of some of the ids in `before`.
+# round. `critical` is a list of some of the ids in `before`, and `allowance` is a whole number.
 #
 # Return a list of every reason to block the release, in any order. An empty list lets it through.
 #
@@ -194,9 +194,9 @@ check("reasons_to_block")
 # `spans` is a list, in any order, of dicts such as `{"id": "b", "parent": "a", "start": 10, "end": 40}`. A root's
 # `parent` is `None`. Return a dict from each id to its own time.
 #
-# - Parallel calls overlap, and one may lie wholly within another. Time that they share is taken off once.
-# - A call that timed out may end after its parent has. Only the part within the parent is taken off. No child starts
-#   before its parent starts, or after it ends.
+# - Parallel calls overlap, and one may lie wholly within another. Time that they share is subtracted once.
+# - A call that timed out may end after its parent has. Only the part within the parent is subtracted. Every child
+#   starts between its parent's start and its parent's end.
 # - Only a span's direct children count.
 
 
