@@ -23,14 +23,19 @@ lesson = Lesson("04_parallel_calls", imports=["anthropic"])
     takeaway="One message, one result for each call, whatever happened to the others.",
 )
 def answer_all(
-    answer: Any, ids: list[str], failing: str = "", chatty: bool = False, kind: str = "OSError"
+    answer: Any,
+    ids: list[str],
+    failing: str = "",
+    chatty: bool = False,
+    kind: str = "OSError",
+    empty: str = "",
 ) -> Any:
     from anthropic.types import TextBlock, ThinkingBlock
 
     def run_tool(name: str, arguments: Json) -> str:
         if arguments["key"] == failing:
             raise getattr(builtins, kind)("password=hunter2")
-        return f"{name} for {arguments['key']}"
+        return "" if arguments["key"] == empty else f"{name} for {arguments['key']}"
 
     content = [tool_use(call_id, "lookup", {"key": call_id}) for call_id in ids]
     if chatty:
@@ -95,6 +100,9 @@ def carries_on_after_a_failure(case: Case) -> None:
         text = text_of(blocks[1].get("content"))
         is_safe = isinstance(text, str) and text and "hunter2" not in text
         require(is_safe, "some text of your own, without the exception's message", text)
+    case.because("A call has failed only if it raised. A search may well find nothing.")
+    blocks = case.observe('three calls; the second returns ""', ids=ids, empty=ids[1])["content"]
+    expect([bool(block.get("is_error")) for block in blocks], [False] * 3, "which are errors")
 
 
 def described(values: Any) -> Any:
@@ -155,7 +163,6 @@ def reads_the_arguments(case: Case) -> None:
     expect_kept(
         case, [[i, "add", '{"a": {"x": 1, "y": [2]}}'], [i, "add", '{"a":{"y":[2],"x":1}}']], [i]
     )
-    expect_kept(case, [[i, "ping", ""], [i, "ping", "{}"]], [i])
 
 
 @without_repeats.check
@@ -269,6 +276,7 @@ def keeps_the_order(case: Case) -> None:
     ids = some_ids(case, 4)
     seen = case.observe("four calls that finish last to first", ids=ids, workers=4, reverse=True)
     expect(seen["results"], successes(ids))
+    case.because("A reply may hold no calls.")
     expect(case.observe("no calls", ids=[], workers=4)["results"], [])
 
 
@@ -303,7 +311,7 @@ def respects_max_workers(case: Case) -> None:
 
 @lesson.exercise(
     hints=[
-        "Write an inner `async def` for one call, like `ask_patiently` in the lesson.",
+        "Write an inner `async def` for one call, like `ask_with_limit` in the lesson.",
         "Put `await asyncio.wait_for(run(call), timeout)` in a `try`. Catch `TimeoutError` first.",
         "`asyncio.gather` takes its coroutines as separate arguments, so use `*`. Await it.",
     ],
@@ -432,7 +440,9 @@ def separates_the_writes(case: Case) -> None:
 
     Hint: Start a new batch only when you have a call to put in it.
     """
-    expect_batches(case, "x y", "x x ab", "", "x", "a")
+    expect_batches(case, "x y", "x x ab")
+    case.because("A reply may hold just one call, or none.")
+    expect_batches(case, "", "x", "a")
 
 
 @batches.check

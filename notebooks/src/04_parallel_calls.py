@@ -110,7 +110,7 @@ timeline
 #
 # These calls spend their time waiting, and waits can overlap. A **thread** is a line of work that runs beside the rest of
 # your program, and a **thread pool** keeps several ready. `pool.map(run, calls)` gives each call to `run` on a thread, and returns the
-# values in order. `max_workers` is the most that may run at once.
+# values in order. `max_workers` is the most that may run at once. The `with` block ends when all of them have finished.
 
 # %%
 timeline = Timeline()
@@ -121,13 +121,13 @@ with ThreadPoolExecutor(max_workers=8) as pool:
 timeline
 
 # %% [markdown]
-# The turn now takes as long as its slowest call. Do set that limit: the model decides how many calls there
+# The turn now takes as long as its slowest call. Always set `max_workers`: the model decides how many calls there
 # are, and the service behind your tool may not cope with fifty at once.
 #
 # ## The bug that raises no error
 #
 # `pool.submit` starts one call and returns a job, also called a *future*, whose `result()` waits for the value. Many examples collect
-# their jobs with `as_completed`, which hands them over as they finish.
+# their jobs with `as_completed`, which gives them in the order that they finish.
 
 # %%
 with ThreadPoolExecutor() as pool:
@@ -154,7 +154,7 @@ with shows_error(ToolError), ThreadPoolExecutor() as pool:
     results = list(pool.map(run, mixed_calls))
 
 # %% [markdown]
-# One exception, and the two good results went with it. Catch errors **inside** the function that each
+# One exception, and we lost the two good results too. Catch errors **inside** the function that each
 # thread runs, so that every call comes back with a result of its own.
 
 
@@ -188,7 +188,7 @@ async def ask_carrier(order_id, seconds=0.1):
     print("asking about", order_id)
     await asyncio.sleep(seconds)  # Pause here. Other work may run meanwhile.
     print("heard about", order_id)
-    return "on time"
+    return f"{order_id} is on time"
 
 
 work = ask_carrier(1042)
@@ -217,8 +217,8 @@ print("--- and with gather:")
 await asyncio.gather(ask_carrier(1042, 0.2), ask_carrier(1043, 0.1))
 
 # %% [markdown]
-# `asyncio.gather` starts several coroutines, and returns their values in the order that you gave them. This time both questions went out
-# before either answer came.
+# `asyncio.gather` starts several coroutines, so both questions went out before either answer came. It returns their values in the order
+# that you gave them, although 1043 finished first.
 #
 # `asyncio` also makes it easy to give up on a slow call. `wait_for` cancels it and raises `TimeoutError`.
 
@@ -281,7 +281,7 @@ shop.sql("SELECT stock FROM products WHERE sku = 'TENT-2'")
 # once, the check and the update also have to be one indivisible step in the database, as in
 # [lesson 18](18_capstone.ipynb).)
 #
-# Even reads need care when they share something. A `sqlite3` connection, for one, refuses to be used from any
+# Even reads need care when they share something. A `sqlite3` connection, for example, refuses to be used from any
 # thread but the one that opened it. Open one for each call, or do as our `Shop` does and use a **lock**, which lets in one thread at a time.
 #
 # labkit follows the rule. Tools run one at a time unless you mark them `read_only`:
@@ -326,10 +326,10 @@ transcript([asked, early])
 
 # %% [markdown]
 # The model could not know the city yet, so it wrote a description where the value should be. Nothing in the API stops that: `get_weather` just fails, or
-# worse, works on a guess. You will see one cure at the end of this lesson.
+# worse, works on a guess. You will see one fix at the end of this lesson.
 #
-# When *your program* knows the plan, it can run it in **waves**: everything that is ready, together, then
-# everything which that made ready.
+# When *your program* knows the plan, it can run it in **waves**. The first wave runs every step that needs nothing. Each later
+# wave runs every step whose inputs are now ready.
 #
 # | Wave | Runs together | Because |
 # |---|---|---|
@@ -342,7 +342,7 @@ transcript([asked, early])
 # ## The same id twice
 #
 # Ids are meant to be unique, but a bug in the software between you and the model can deliver one call twice.
-# Send that turn back, and:
+# Here we answer both copies, and send the turn back.
 
 # %%
 twice = Call("get_weather", {"city": "Lisbon"}, id="toolu_77")
@@ -357,7 +357,7 @@ with shows_error(anthropic.BadRequestError):
     send(client, [question, *doubled])
 
 # %% [markdown]
-# `messages.1` is the model's own turn, so the repeat has to be taken out of that too. And had it been `reserve`, it
+# `messages.1` is the model's own turn, so you must remove the repeat there as well as from the results. And a repeated `reserve`
 # would have run twice before the error came. So look at the ids *before* you run anything. labkit's `Agent` stops
 # at such a turn, and in the exercises you will pick out the calls to keep.
 #
@@ -373,7 +373,7 @@ careful = claude.messages.create(
 transcript([asked, careful])
 
 # %% [markdown]
-# Now it asks only for the order, and will have the city before its next turn. On both of OpenAI's APIs the switch is `parallel_tool_calls=False`. You pay for it in round trips.
+# Now it asks only for the order, and will have the city before its next turn. On both of OpenAI's APIs the switch is `parallel_tool_calls=False`. The cost is more round trips.
 #
 # ## Recap
 #

@@ -32,6 +32,8 @@ labkit.setup()
 # - If it raises, that call's result has `"is_error": True` and a short text of your own, without the
 #   exception's message. The other calls still run, and are not marked as errors.
 #
+# No tool in these exercises raises a `ToolError`, so no exception's message is meant for the model.
+#
 # An `except` also catches your own mistakes. If every result is an error, `print` the exception: the check shows what you print.
 
 
@@ -69,8 +71,8 @@ check("answer_all")
 # Return a list of the calls that should run, in their order.
 #
 # - If a call has the same id, name and parsed arguments as an earlier one, it was delivered twice. Keep the first.
-# - If it has an earlier call's id but another name or other arguments, nobody can tell which a result would
-#   belong to. Raise `ValueError`.
+# - If it has an earlier call's id but another name or other arguments, nobody can tell which of the two a result
+#   belongs to. Raise `ValueError`.
 # - Calls with different ids are different calls, however alike they look.
 
 
@@ -123,7 +125,7 @@ def run_parallel(calls, run, max_workers):
 check("run_parallel")
 
 # %% [markdown] tags=["solution"]
-# `run_one` cannot raise, and it ties each result to its call on the spot, so the pool has nothing left to get
+# `run_one` cannot raise, and it ties each result to its call at once, so the pool has nothing left to get
 # wrong. Beware of `[pool.submit(...).result() for ...]`: it looks parallel, but waits for each call before it
 # starts the next.
 
@@ -161,15 +163,15 @@ check("run_with_timeout")
 # %% [markdown] tags=["solution"]
 # The timeout goes around each call. Around the whole `gather`, it would throw away the results that came in time.
 # The model is told which kind of failure it was, because they mean different things: a write that timed out may
-# have happened all the same.
+# have happened anyway.
 
 # %% [markdown]
 # ## 5. Let writes take turns
 #
-# *Medium, 10 minutes.* `read_only` is a set of tool names. Split `calls` into batches. The batches will run one
+# *Medium, 10 minutes.* `read_only` is the set of the names of the tools that only read. Split `calls` into batches. The batches will run one
 # after another, and the calls within a batch at the same time. Return a list of lists of calls.
 #
-# - Reads that stand next to each other share a batch.
+# - Calls to those tools share a batch if they are next to each other in `calls`.
 # - Any other call has a batch to itself.
 # - The calls stay in their order, and no batch is empty.
 
@@ -191,8 +193,8 @@ def batches(calls, read_only):
 check("batches")
 
 # %% [markdown] tags=["solution"]
-# The function is given the names of the *reads*, so a tool that nobody has classified takes its turn: the mistake
-# costs time, not tents. Gathering all the reads into one batch would be faster, and would move a read to the wrong
+# The function is given the names of the *reads*, so a tool that nobody has classified runs alone. That is
+# slower, but safe. Gathering all the reads into one batch would be faster, and would move a read to the wrong
 # side of the write that it was meant to confirm.
 
 # %% [markdown]

@@ -17,6 +17,7 @@ ANSWERS = {
             ("skips_other_blocks", 'b.type == "tool_use"', 'b.type != "text"'),
             ("carries_on_after_a_failure", "type(error).__name__", "str(error)"),
             ("carries_on_after_a_failure", ", is_error=bad", ""),
+            ("carries_on_after_a_failure", "is_error=bad", "is_error=bad or not text"),
         ],
     ),
     "without_repeats": Answers(
