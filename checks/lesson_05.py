@@ -2,7 +2,7 @@
 
 import json
 from inspect import Parameter, Signature
-from typing import Any
+from typing import Annotated, Any
 
 from labkit.checking import Case, Lesson, expect, require
 from labkit.checking.helpers import CITIES, connect, text_of, tool_use
@@ -56,11 +56,14 @@ def fills_in_the_prompt(case: Case) -> None:
 
     A prompt is a template, and the user supplies the values.
 
-    Hint: Put `@server.prompt()` on a function named `apology`, and return an f-string.
+    Hint: Put `@server.prompt()` on a function named `apology`, and return an f-string. Both
+    parameters are `str`.
     """
-    fill = {"name": case.word("Guest "), "order_id": str(case.randint(1000, 9999))}
-    text = " ".join(case.observe(f"the prompt apology, with {fill}", policies={}, fill=fill))
-    require(all(value in text for value in fill.values()), "text that contains both values", text)
+    for prefix in ("", "A-"):
+        fill = {"name": case.word("Guest "), "order_id": f"{prefix}{case.randint(1000, 9999)}"}
+        text = " ".join(case.observe(f"the prompt apology, with {fill}", policies={}, fill=fill))
+        has_both = all(value in text for value in fill.values())
+        require(has_both, "text that contains both values", text)
 
 
 @lesson.exercise(
@@ -132,7 +135,7 @@ def lists_them_honestly(case: Case) -> None:
 def reports_a_missing_task(case: Case) -> None:
     """A missing task gives an error result that contains its number.
 
-    The model has to be told what was wrong, and only the text of a `ToolError` reaches it.
+    The model has to be told what was wrong, and only the text of MCP's `ToolError` reaches it.
 
     Hint: Raise MCP's own `ToolError`. The text of any other exception is hidden.
     """
@@ -142,6 +145,11 @@ def reports_a_missing_task(case: Case) -> None:
         (result,) = case.observe(given, titles=some_tasks(case), calls=[[name, number]])["results"]
         told = result["is_error"] and str(number) in result["text"]
         require(told, f"is_error, and text that contains {number}", result)
+    case.because("A task with an empty title is not missing. Test with `in`.")
+    for name in ("get_task", "delete_task"):
+        given = f"tasks={ {number: ''} }; {name}({number})"
+        (result,) = case.observe(given, titles=[[number, ""]], calls=[[name, number]])["results"]
+        expect(result["is_error"], False, "is_error")
 
 
 @lesson.exercise(
@@ -167,7 +175,8 @@ def reply_to(request_id: int | str, **flag: bool) -> Json:
 def expect_outcomes(case: Case, messages: list[Json], expected: dict[Any, str]) -> None:
     lines = [json.dumps({"jsonrpc": "2.0", **message}) for message in messages]
     got = case.observe("\n".join(lines), lines=lines)
-    expect(got, sorted(expected.items(), key=repr), "your dict, as pairs of id and outcome")
+    pairs = [list(pair) for pair in sorted(expected.items(), key=repr)]
+    expect(got, pairs, "your dict, as pairs of id and outcome")
 
 
 @outcomes.essential
@@ -181,8 +190,6 @@ def sorts_results(case: Case) -> None:
     a, b, c = case.sample(range(1, 99), 3)
     messages = [reply_to(a, isError=True), reply_to(b, isError=False), reply_to(c)]
     expect_outcomes(case, messages, {a: "tool failed", b: "ok", c: "ok"})
-    tricky = {"id": "7", "result": {"content": [{"type": "text", "text": "isError"}], "error": 1}}
-    expect_outcomes(case, [tricky, reply_to(7, isError=True)], {"7": "ok", 7: "tool failed"})
 
 
 @outcomes.check
@@ -196,6 +203,9 @@ def sees_a_failed_request(case: Case) -> None:
     name = case.word("request-")
     refused = {"id": name, "error": {"code": -32602, "message": "Invalid params"}}
     expect_outcomes(case, [refused], {name: "request failed"})
+    case.because('A result may hold the word "error" too. And "7" and 7 are different ids.')
+    tricky = {"id": "7", "result": {"content": [{"type": "text", "text": "isError"}], "error": 1}}
+    expect_outcomes(case, [tricky, reply_to(7, isError=True)], {"7": "ok", 7: "tool failed"})
 
 
 @outcomes.check
@@ -387,6 +397,9 @@ def keeps_every_block(case: Case) -> None:
     expect(try_reply(case, "a result with no blocks", False, content=[]), "")
     content = [*texts(a), {"type": "audio", "data": "AAAA", "mime_type": "audio/wav"}]
     expect(try_reply(case, "text and sound", False, content=content), f"{a}\n[audio]")
+    case.because("Spaces and line breaks are part of a text, as in a piece of code.")
+    words = [f"  {a}", "", f"{b}\n"]
+    expect(try_reply(case, f"the texts {words}", False, content=texts(*words)), "\n".join(words))
 
 
 @bridge_call.check
@@ -405,6 +418,9 @@ def keeps_files_and_links(case: Case) -> None:
     ]
     text = try_reply(case, "a text file, a link and a binary file", False, content=content)
     expect(text, f"{words}\n{uri}\n[resource]")
+    case.because("An empty text file is not a binary file. Its text is the empty string.")
+    content = [{"type": "resource", "resource": {"uri": "file:///empty.txt", "text": ""}}]
+    expect(try_reply(case, "an empty text file", False, content=content), "")
 
 
 @bridge_call.check
@@ -449,8 +465,10 @@ def server_with(tools: dict[str, str], description: str) -> Any:
     """A server from sketches such as "sku:str limit:int? reads", where ? marks an optional one."""
     from mcp.server import MCPServer
     from mcp.types import ToolAnnotations
+    from pydantic import Field
 
     server = MCPServer("versioned", log_level="WARNING")
+    about = Field(description=description)
     for name, sketch in tools.items():
 
         def function(**arguments: Any) -> None:
@@ -460,7 +478,7 @@ def server_with(tools: dict[str, str], description: str) -> Any:
             Parameter(
                 word.split(":")[0],
                 Parameter.KEYWORD_ONLY,
-                annotation=int if ":int" in word else str,
+                annotation=Annotated[int, about] if ":int" in word else Annotated[str, about],
                 default=(1 if ":int" in word else "") if word.endswith("?") else Parameter.empty,
             )
             for word in sketch.split()
@@ -479,6 +497,7 @@ def expect_broken(case: Case, broken: bool, *changes: tuple[str, str]) -> None:
     for before, after in changes:
         name = case.word("find_")
         given = f"{name} was ({before}) and is now ({after})\nA ? marks an optional parameter."
+        given += "\nThe tool and its parameters also have new descriptions."
         expect(case.observe(given, old={name: before}, new={name: after}), [name] * broken)
 
 

@@ -37,7 +37,7 @@ labkit.setup(replies="replies/05.json")
 # - A **client** is the connection to one server. It has nothing to do with the SDK client that reaches the model.
 # - The **host** is the program that has the loop, and owns the clients. Today that is this notebook.
 #
-# See where the model is. It still gets definitions and asks for calls, exactly as in lesson 01. MCP changes only where your
+# In the picture, the model talks only to the host. It still gets definitions and asks for calls, exactly as in lesson 01. MCP changes only where your
 # program *gets* the definitions and *sends* the calls.
 #
 # ## A server
@@ -74,7 +74,7 @@ async with Client(server) as client:
 pretty(listing.tools)
 
 # %% [markdown]
-# There is a name, a description and a JSON Schema, as ever. The **annotations** tell a host what kind of tool this is: here, one that only reads. The
+# There is a name, a description and a JSON Schema, as in any definition. The **annotations** tell a host what kind of tool this is: here, one that only reads. The
 # protocol's own messages spell keys like `inputSchema`, while in Python the attributes are `input_schema`. Now a call:
 
 # %%
@@ -115,12 +115,12 @@ async with Client(server) as client:
         print(f"is_error={result.is_error}  {result.content[0].text}")
 
 # %% [markdown]
-# It is the dispatcher from lesson 02, built in. The text of a `ToolError` gets through, and the password does not. Note that
+# The server has a dispatcher like that of lesson 02. The text of a `ToolError` gets through, and the password does not. Note that
 # this is the `mcp` package's own `ToolError`, not labkit's.
 #
 # ## Resources and prompts
 #
-# A server can offer two more things. What sets the three apart is **who decides** to use them. It is not whether they change
+# A server can offer two more things. The difference between the three is **who decides** to use them. It is not whether they change
 # anything: `check_stock` is a tool, and only reads.
 #
 # | | Chosen by | For example |
@@ -128,6 +128,8 @@ async with Client(server) as client:
 # | A **tool** | the model | Check the stock, in the middle of an answer |
 # | A **resource** | the host | A policy document, put into the request. It has an address, called a URI |
 # | A **prompt** | the user | A ready-made request, picked from a menu |
+#
+# In the URI below, `{day}` stands for any value. The function receives that value in its parameter of the same name.
 
 
 # %%
@@ -207,8 +209,8 @@ with subprocess.Popen([sys.executable, SERVER_FILE], encoding="utf-8", **pipes) 
 # A reply quotes its request's `id`, because replies may come in any order. A message with no `id` is a **notification**, such as a
 # progress report, and answers nothing.
 #
-# We never said hello. In this version of the protocol each request carries what the server needs to know, in `_meta`. Earlier versions
-# began with an `initialize` handshake, and `Client` still falls back to that for older servers.
+# We sent no opening message. In this version of the protocol each request carries what the server needs to know, in `_meta`. Earlier versions
+# began with a *handshake*, an opening request named `initialize`, and `Client` still falls back to that for older servers.
 #
 # Remember that **standard output belongs to the protocol.** In a stdio server, a plain `print` would be read as a message. Write
 # `print(..., file=sys.stderr)` instead: *standard error* is a second output, for logs.
@@ -216,7 +218,7 @@ with subprocess.Popen([sys.executable, SERVER_FILE], encoding="utf-8", **pipes) 
 # ## The bridge to the loop
 #
 # A host makes two small translations: MCP's listing into definitions, and the model's call into `call_tool`. Here they are, with the real
-# subprocess behind them. (`errlog` is where the server's standard error goes. It needs a real file, and a notebook's is not always one.)
+# subprocess behind them. (`errlog` is where the server's standard error goes. We discard it, because the default does not work in every notebook.)
 
 # %%
 from mcp import StdioServerParameters, stdio_client
@@ -263,7 +265,7 @@ agent.run("How many TENT-2 are in stock?")
 
 # %% [markdown]
 # Why `trust=True`? Annotations are only what a server *says* about itself. We wrote this one, so we believe it, and its reads run freely.
-# Without that setting, every call waits for a person. A tool that is marked **destructive**, because it deletes something, waits in any case.
+# Without that setting, every call waits for a person. A tool that is marked **destructive**, because it deletes something, always waits.
 # (To *write off* goods is to remove them from the stock.)
 
 # %%
@@ -275,7 +277,7 @@ Approval(agent, agent.run("Write off LAMP-1 as damaged"))
 # ## Use it from your editor
 #
 # An editor with an AI assistant is just another host, and needs the same two facts as `StdioServerParameters`: a command and its arguments. Use full paths, since
-# it will start neither in your folder nor in your virtual environment. `sys.executable` and `SERVER_FILE.resolve()` give you both.
+# the editor does not start the server in your folder or in your virtual environment. `sys.executable` and `SERVER_FILE.resolve()` give you both.
 #
 # ```json
 # {
@@ -289,7 +291,7 @@ Approval(agent, agent.run("Write off LAMP-1 as damaged"))
 # all your permissions, so add only servers that you would be willing to install.
 #
 # Once other people's hosts use your server, its names and schemas are a **contract**. Rename a parameter, and their saved prompts and code break,
-# and nothing warns you. In the last exercise you write a test that does.
+# and nothing warns you. In the last exercise you write a test that warns you.
 #
 # ## When not to use MCP
 #
@@ -320,7 +322,7 @@ Approval(agent, agent.run("Write off LAMP-1 as damaged"))
 # %% [markdown] tags=["quiz"]
 # **2. A server that you found online marks `sync_files` with `read_only_hint=True`. What do you know?**
 #
-# - [ ] That the protocol will block any write it attempts :: The protocol carries messages. It has no hold on what a server does.
+# - [ ] That the protocol will block any write it attempts :: The protocol carries messages. It has no control over what a server does.
 # - [ ] That it is safe to run without asking :: Even a true read can leak what it reads.
 # - [x] That its author says so, and nothing more :: It is a hint, and worth as much as your trust in the author.
 
@@ -329,7 +331,7 @@ Approval(agent, agent.run("Write off LAMP-1 as damaged"))
 #
 # - [ ] One MCP server for each tool, so that they fail separately :: Three processes to start and watch, for no gain.
 # - [x] Three plain functions, passed straight to the loop :: MCP is useful when tools are shared. You can wrap them later.
-# - [ ] One MCP server, since tool calling needs it :: Lessons 01 to 04 did without.
+# - [ ] One MCP server, since tool calling needs it :: Lessons 01 to 04 used tools without MCP.
 
 # %% [markdown]
 # **Practise:** [exercises for this lesson](../exercises/05_mcp.ipynb) ·

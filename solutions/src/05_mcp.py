@@ -35,7 +35,7 @@ labkit.setup()
 # - a prompt named `apology`, with the arguments `name` and `order_id`, both strings. Its wording is up to you, but it
 #   contains both values.
 #
-# Make the server with `log_level="WARNING"`, or it will fill your notebook with log lines.
+# A tip for this exercise and the next: `log_level="WARNING"` stops a server from filling your notebook with log lines.
 
 
 # %%
@@ -187,11 +187,11 @@ check("bridge_tools")
 # *Medium, 15 minutes.* `block` is a `tool_use` block, whose name needs no translating. Make the call through `client`, and return the
 # `tool_result` block, as a dict.
 #
-# - Its `content` has the text of each of the result's blocks, joined by newlines. With no blocks, it is `""`.
+# - The server's result has a list of blocks. Your `content` is their texts, unchanged, joined by newlines. With no blocks, it is `""`.
 # - A block of the `type` `"text"` has its text in `.text`. A `"resource"` is a file: its text is in `.resource.text`, unless the file is binary
 #   and has no such attribute. For a `"resource_link"`, the text is its `.uri`.
-# - For a block with no text, write its type in square brackets, such as `[image]`.
-# - Its `is_error` is the result's.
+# - For a binary file, or a block of any other type, write the block's type in square brackets: `[resource]`, `[image]`.
+# - Copy `is_error` from the server's result.
 # - If the request itself fails with an `MCPError`, return an error result that contains the error's message.
 
 

@@ -20,6 +20,7 @@ ANSWERS = {
             ("serves_each_policy", "return app", "return 'http://localhost'"),
             ("fills_in_the_prompt", 'f"{order_id}', '"{order_id}'),
             ("fills_in_the_prompt", 'name="apology"', ""),
+            ("fills_in_the_prompt", "order_id: str", "order_id: int"),
         ],
     ),
     "task_server": Answers(
@@ -46,6 +47,7 @@ ANSWERS = {
             ("lists_them_honestly", 'description="Read", ', ""),
             ("reports_a_missing_task", 'raise ToolError(f"#{number}?")', "raise"),
             ("reports_a_missing_task", "raise ToolError", "return str"),
+            ("reports_a_missing_task", "return action(number)", "return action(number) or {}[0]"),
         ],
     ),
     "outcomes": Answers(
@@ -100,15 +102,17 @@ ANSWERS = {
                 out["is_error"] = True
             def said(p):
                 d = p.model_dump(mode="json")
-                return d.get("resource", d).get("text") or d.get("uri") or f"[{p.type}]"
+                return d.get("resource", d).get("text", d.get("uri") or f"[{p.type}]")
             return dict(out, content="\\n".join(said(p) for p in r.content))
         """,
         [
             ("forwards_the_call", "await ", ""),
             ("forwards_the_call", "arguments=block.input", "arguments={}"),
             ("keeps_every_block", "in r.content", "in r.content[:1]"),
+            ("keeps_every_block", "in r.content)", "in r.content).strip()"),
             ("keeps_files_and_links", 'd.get("resource", d)', "d"),
-            ("keeps_files_and_links", ' or d.get("uri")', ""),
+            ("keeps_files_and_links", 'd.get("uri") or ', ""),
+            ("keeps_files_and_links", '"text", d.get', '"text") or (d.get'),
             ("passes_on_a_tool_failure", "if r.is_error", "if False"),
             ("survives_a_failed_request", "except MCPError", "except ToolError"),
         ],
@@ -145,6 +149,11 @@ ANSWERS = {
             ("notices_changed_parameters", ".get(k, {})", ".get(k, v)"),
             ("notices_a_read_that_now_writes", "reads(t) and", "False and"),
             ("allows_harmless_changes", ") - set(s", ") ^ set(s"),
+            (
+                "allows_harmless_changes",
+                '.get("type") != v["type"]',
+                ' | {"default": 0} != v | {"default": 0}',
+            ),
         ],
     ),
 }
