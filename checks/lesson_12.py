@@ -17,7 +17,7 @@ lesson = Lesson("12_patterns", imports=["labkit.tools"])
         "Read both values with `.get`, so that a missing key gives `None`.",
         "Test the desk, then the type with `isinstance`, then `needs[desk] <= confidence <= 1`.",
     ],
-    takeaway="A desk has to be earned. A person is the default.",
+    takeaway="Choose a desk only when every test passes. A person is the default.",
 )
 def desk_or_person(answer: Any, form: Json, needs: Json) -> Any:
     return answer(form, needs)
@@ -49,7 +49,7 @@ def sends_a_sure_form_on(case: Case) -> None:
 def keeps_to_each_bar(case: Case) -> None:
     """A desk's own figure is enough, and anything less is not.
 
-    A wrong refund costs more than a wrong word about a lamp, so the bars differ.
+    A wrong refund costs more than a wrong word about a lamp, so the thresholds differ.
 
     Hint: Write `needs[desk] <= confidence <= 1`. A confidence of 0 can be enough.
     """
@@ -72,6 +72,7 @@ def escalates_a_bad_form(case: Case) -> None:
     expect_desk(case, needs, "person", desk="legal", confidence=1)
     expect_desk(case, needs, "person", desk=low)
     expect_desk(case, needs, "person", confidence=1)
+    expect_desk(case, {"chat": 0}, "person", desk="chat")
     for confidence in ("0.99", 85, 1.01, float("nan"), None, -1, [1]):
         expect_desk(case, needs, "person", desk=low, confidence=confidence)
 
@@ -81,7 +82,7 @@ def escalates_a_bad_form(case: Case) -> None:
         "Raise both errors before you store anything. The columns are the keys of the first row.",
         "For the new handle, count upwards until you reach a name that is not in `tables`.",
     ],
-    takeaway="The model gets a name, a count and a glimpse. The data stays with you.",
+    takeaway="The model gets a name, a count and a sample. The data stays with you.",
 )
 def filter_table(answer: Any, tables: Json, handle: str, column: str, value: Any) -> Json:
     from labkit.tools import ToolError
@@ -134,7 +135,7 @@ def finds_a_free_handle(case: Case) -> None:
 
     Hint: `len(tables)` can give a name that is taken. Count up until the name is not in `tables`.
     """
-    for numbers in ((2,), (1, 3), (0, 2)):
+    for numbers in ((2,), (1, 3), (0, 2), (2, 3), (3, 4)):
         tables = {f"table_{n}": sales(case, ["Oslo"]) for n in numbers}
         for _ in range(2):
             tables = expect_filtered(case, tables, f"table_{numbers[0]}", "city", "Oslo")
@@ -259,6 +260,8 @@ def stays_within_the_budget(case: Case) -> None:
     expect_climb(case, models, low + high - 1, [0], None)
     expect_climb(case, models, low - 1, [], None)
     expect_climb(case, [[2, None], [3, "bad"], [4, good]], 8, [0, 1], None)
+    case.because("A model that costs nothing fits even a budget of 0.")
+    expect_climb(case, [[0, "bad"], [0, good]], 0, [0, 1], good)
 
 
 @lesson.exercise(
@@ -326,6 +329,9 @@ def takes_any_query(case: Case) -> None:
     expect_found(case, "", ["policies"], 5)
     expect_found(case, "batteries/quickly", ["owner's manuals"], 5, "lamp")
     expect_found(case, "OR", ["policies"], 5, "mention")
+    case.because("One letter is a word too, and the start of a word is not that word.")
+    expect_found(case, "a", ["owner's manuals"], 5, "seams")
+    expect_found(case, "bat", ["owner's manuals"], 5)
 
 
 @search_shelves.check
@@ -346,8 +352,8 @@ def keeps_to_the_shelves(case: Case) -> None:
 @lesson.exercise(
     hints=[
         "Use two levels: BEGIN and COMMIT around the batch, and a savepoint around each step.",
-        "Catch `sqlite3.Error` round `step(db)` alone. Call `verify` only if the step got through.",
-        "Round the whole loop, catch any exception, ROLLBACK, and `raise` it again.",
+        "Catch `sqlite3.Error` around `step(db)` alone. Call `verify` only if the step got through.",
+        "Around the whole loop, catch any exception, ROLLBACK, and `raise` it again.",
     ],
     takeaway="The model proposes, the database tries it out, and a rule decides what stays.",
 )

@@ -34,7 +34,7 @@ labkit.setup(replies="replies/12.json")
 
 # %% [markdown]
 # Most models in this lesson follow a script, so that we can look at the code around them. Where
-# judgement matters, a real model answers. Sections 1 to 3 and 4 to 6 make two good sittings.
+# judgement matters, a real model answers. The lesson is long, so you may want a break after section 3.
 
 # %%
 shop = Shop()
@@ -50,7 +50,7 @@ def scripted(*turns, model=CLAUDE):  # The * collects any number of arguments.
 # A **router** is one short request that only decides who should deal with a message. Each *desk* behind
 # it is an agent with a few of the shop's ready-made tools, from `shop_tools`.
 # The router's own tool never runs. We use it as a form for the model to fill in.
-# So it needs no loop: give an adapter one `Request`, a history and some tools, and it returns one turn.
+# So the router needs no loop. A `Request` holds a history and some tools. Call an adapter with one, and it returns one turn.
 
 # %%
 from labkit.messages import Request
@@ -91,7 +91,7 @@ with shows_error(IndexError):
 
 # %% [markdown]
 # A wrong desk, a desk that does not exist, and a crash. A router needs **escalation**: a way to hand over
-# to a person. Make that the default, so that a message reaches a desk only when everything is in order.
+# to a person. Make that the default, so that a message reaches a desk only when it passes every check.
 
 
 # %%
@@ -109,7 +109,8 @@ def router(model, message):
 [router(scripted(mistake), ANGRY) for mistake in mistakes]
 
 # %% [markdown]
-# Now we put the desks behind it, and send in one easy message and one hard one. Passing a conversation to another agent is called a **handoff**.
+# Now we connect the desks, and send in one easy message and one hard one. When the router passes a message on to another agent,
+# that is called a **handoff**.
 
 
 # %%
@@ -201,7 +202,8 @@ def fetch(name):
 
 
 # %% [markdown]
-# Each tool now takes a handle, or gives one, with a count and one row so that the model knows what it holds.
+# Each tool now takes a handle, or returns one. With the handle come a count and the first row, so that the model knows what the table holds.
+# (`totals.setdefault(city, [])` gives that city's list, and first adds an empty one if there is none.)
 
 
 # %%
@@ -291,12 +293,14 @@ with shows_error(sqlite3.IntegrityError):
 world_diff(careless, before)
 
 # %% [markdown]
-# The exchange failed, and yet the shop believes that it has two more lamps. If the model tries again, it
-# will be four.
+# The exchange failed, and yet the shop believes that it has two more lamps. If the model tries again, there
+# will be four too many.
 #
 # Do not ask the model to tidy up. A **transaction** makes several writes count as one: `COMMIT` keeps
-# them all, and `ROLLBACK` undoes them all. `@contextmanager` turns a function into something for a `with` statement:
-# the lines before `yield` run first, then the body of the `with`, and then the rest. An exception in the body comes out at the `yield`.
+# them all, and `ROLLBACK` undoes them all. `BEGIN` starts one.
+#
+# `@contextmanager` lets you use your own function in a `with` statement. The lines before `yield` run first, then the body
+# of the `with`, and then the rest. An exception in the body is raised again at the `yield`. `BaseException` catches every kind, even Ctrl+C.
 
 # %%
 from contextlib import contextmanager
@@ -322,7 +326,7 @@ world_diff(shop, before)
 # %% [markdown]
 # That covers a write that fails. A write can also succeed and be wrong. So before you commit, **verify**:
 # read the new state, and test it against a rule. Here each discount is allowed by itself, but the model
-# has put the tent in twice.
+# has put the tent in twice. (`RETURNING 1` gives a row for each product that changed, so no rows means an unknown product.)
 
 # %%
 from pydantic import BaseModel, Field
@@ -371,7 +375,7 @@ world_diff(shop, before)
 # The model has never read the shop's policies, and they will not all fit in a prompt. **Retrieval** finds
 # the few passages that matter for a question, and the model answers from those. This is known as
 # **retrieval-augmented generation**, or **RAG**. The passages are kept in an **index**, a store that is built for
-# searching. SQLite has one, called FTS5.
+# searching. SQLite has one for full-text search, called FTS5. You need not remember the SQL that creates it.
 
 # %%
 PASSAGES = [
@@ -394,16 +398,16 @@ SEARCH = "SELECT id, text FROM passages WHERE passages MATCH ? ORDER BY rank LIM
 library.execute(SEARCH, ["returning"]).fetchall()
 
 # %% [markdown]
-# `ORDER BY rank` puts the best match first. Now a query such as a model would write:
+# `MATCH` searches the text, and `ORDER BY rank` puts the best match first. Now we try the kind of query that a model writes:
 
 # %%
 with shows_error(sqlite3.OperationalError):
     library.execute(SEARCH, ["what's the returns policy?"]).fetchall()
 
 # %% [markdown]
-# The `?` in our SQL kept the text out of the SQL. But `MATCH` has a small language of its own, in which
+# The `?` placeholder worked: the text was not read as SQL. But `MATCH` has a small language of its own, in which
 # punctuation means something. So take only the words, put each in quotes, and accept a passage that has
-# any of them.
+# any of them. `any_word` turns `tent leaks?` into `"tent" OR "leaks"`.
 
 
 # %%
@@ -428,11 +432,11 @@ run
 
 # %% [markdown]
 # The first search missed, because this index matches words and not meanings. An index of *embeddings*,
-# which are numbers that stand for meaning, would do better there, behind the same tool. But see the
-# gain from making retrieval a **tool**: the model could try again. A program that searches once, before
+# which are numbers that stand for meaning, would do better there, behind the same tool. Still, because
+# retrieval is a **tool**, the model could try again. A program that searches once, before
 # it asks the model, has no second chance.
 #
-# We also scripted a hallucination. Part of that answer is made up, source and all. Because
+# We also scripted a hallucination. The free repairs are made up, and so is their source. Because
 # passages have ids, code can notice:
 
 # %%
@@ -450,11 +454,11 @@ set(re.findall(r"\[(.+?)\]", run.answer)) - retrieved
 search_help("refund")
 
 # %% [markdown]
-# She has just been handed the staff's bargaining limit. Documents differ in subject and in who may read
+# The customer can now learn how much the staff may offer her. Documents differ in subject and in who may read
 # them, so keep them in
 # separate indexes, which we will call *shelves*. Here a column is enough to separate them.
 # Then there are two decisions, with different owners. **The
-# program decides which shelves a user may search. The model picks one of those.**
+# program decides which shelves a user may search. The model picks one of those.** Below, `shelves` is a tuple, and `Literal[shelves]` allows each name in it.
 
 
 # %%
@@ -477,7 +481,7 @@ reader = scripted(
 Agent(reader, [for_customers]).run("Can I get a refund?")
 
 # %% [markdown]
-# The enum tells the model what there is, and validation holds it to that. In a larger system each shelf
+# The enum tells the model what there is, and validation rejects any other shelf. In a larger system each shelf
 # may be a different database, and the tool looks the same. Whether a model picks the right shelf depends on
 # your description. Here is a real one:
 
@@ -590,7 +594,7 @@ print(f"{tokens:,} tokens, {cost:.2f} cents")
 # **1. A tool writes to the database, emails the customer, and then fails its check and rolls back. What is left?**
 #
 # - [ ] Nothing, as it was all in one transaction :: A transaction covers the database, and no more.
-# - [x] An email about a change that never was :: Do what cannot be undone last, after the commit.
+# - [x] An email about a change that was undone :: Do what cannot be undone last, after the commit.
 # - [ ] The writes that were made before the email went :: Those are just what the roll-back undoes.
 
 # %% [markdown] tags=["quiz"]
@@ -599,7 +603,7 @@ print(f"{tokens:,} tokens, {cost:.2f} cents")
 # - [x] In the search tool that customers are given :: What the tool cannot return, the model cannot repeat.
 # - [ ] In the system prompt, as a firm and clear instruction :: The passage would still reach the model,
 #   and a prompt can be ignored.
-# - [ ] In the router :: A router is a model too, and a customer can talk it into the wrong desk.
+# - [ ] In the router :: A router is a model too, and a customer can persuade it to choose the wrong desk.
 
 # %% [markdown] tags=["quiz"]
 # **3. An orchestrator tells a worker: "Now do the same for the other one." What happens?**

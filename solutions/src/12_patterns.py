@@ -27,9 +27,13 @@ labkit.setup()
 # `needs` gives the least confidence that each desk accepts, as in `{"products": 0.5, "refunds": 0.9}`.
 # Nobody has validated the form.
 #
-# Return the form's desk if it is a key of `needs`, and the confidence is an `int` or a `float` from that
-# desk's figure up to 1, both included. In every other case return `"person"`: a key may be missing, the
-# desk may be an unknown name, and the confidence may be text, `85` or NaN.
+# Return the form's desk if both of these are true:
+#
+# - The desk is a key of `needs`.
+# - The confidence is an `int` or a `float`, at least `needs[desk]` and at most 1.
+#
+# In every other case return `"person"`. Either key may be missing, the desk may be any string, and the
+# confidence may be text, `85` or NaN.
 
 
 # %%
@@ -46,8 +50,8 @@ def desk_or_person(form, needs):
 check("desk_or_person")
 
 # %% [markdown] tags=["solution"]
-# There is one way to a desk, and all else falls through to a person. The bar differs by desk because
-# mistakes differ in cost. Without the upper bound, a model that answers in per cent would clear every bar
+# There is one way to a desk, and all else falls through to a person. The threshold differs by desk because
+# mistakes differ in cost. Without the upper bound, a model that answers in per cent would pass every threshold
 # with a confidence of 5.
 
 # %% [markdown]
@@ -84,7 +88,7 @@ def filter_table(tables, handle, column, value):
 check("filter_table")
 
 # %% [markdown] tags=["solution"]
-# The model cannot see the tables, so the errors are its only map. With `row.get(column)`, a misspelt
+# The model cannot see the tables, so only the errors can tell it what there is. With `row.get(column)`, a misspelt
 # column would give an empty table, and the owner would be told that there were no sales. The lesson's
 # `len(tables) + 1` is safe only while no table is ever deleted.
 
@@ -97,7 +101,7 @@ check("filter_table")
 #
 # - Ask the models from the cheapest up. Of two with the same price, ask the earlier in the list first.
 # - Stop at the first answer for which `accept(answer)` is true. Never pass `None` to `accept`.
-# - Each model that you ask costs its price, whatever comes of it. Do not ask one that would take the
+# - Each model that you ask costs its price, even if its answer is no use. Do not ask one that would take the
 #   total above `budget`.
 # - Return `{"answer": ..., "spent": ...}`. If no answer was accepted, `answer` is `None`.
 
@@ -167,15 +171,15 @@ check("search_shelves")
 # %% [markdown]
 # ## 5. Keep the steps that pass
 #
-# *Stretch, 20 minutes.* A model has proposed a batch of changes, and one bad change should not sink the
+# *Stretch, 20 minutes.* A model has proposed a batch of changes, and one bad change should not stop the
 # rest. `db` is a `sqlite3` connection that begins no transaction by itself. Each of `steps` is a
 # function, and `step(db)` makes several writes. `verify(db)` returns a list of problems, which is empty
 # if all is well.
 #
 # - Run the steps in order, and verify after each.
 # - If a step raises `sqlite3.Error`, or leaves a problem, undo all of **that step's** writes and go on.
-# - If anything else is raised, by a step or by `verify`, undo **the whole batch** and let the exception
-#   through.
+# - If a step raises anything else, or `verify` raises anything at all, undo **the whole batch** and let the
+#   exception through.
 # - Otherwise commit, and return a list with `True` for each step that was kept and `False` for each that
 #   was undone.
 # - Either way, leave no transaction open.

@@ -22,6 +22,7 @@ ANSWERS = {
             ),
             ("keeps_to_each_bar", "if fine else", 'if fine and form["confidence"] else'),
             ("escalates_a_bad_form", ", TypeError", ""),
+            ("escalates_a_bad_form", 'form["confidence"]', 'form.get("confidence", 0)'),
         ],
     ),
     "filter_table": Answers(
@@ -43,6 +44,11 @@ ANSWERS = {
             ("finds_a_free_handle", "max(tables, key=len)", "handle"),
             ("stores_the_matches", "tables[name] = kept", "pass"),
             ("finds_a_free_handle", 'max(tables, key=len) + "x"', 'f"table_{len(tables) + 1}"'),
+            (
+                "finds_a_free_handle",
+                'max(tables, key=len) + "x"',
+                """f"table_{len(tables) + 1 + (f'table_{len(tables) + 1}' in tables)}" """,
+            ),
             ("allows_an_empty_table", "handle not in tables", "not tables.get(handle)"),
             ("lists_what_there_is", "column not in row", "False"),
             ("lists_what_there_is", "str(list(tables))", '"No such table."'),
@@ -69,6 +75,7 @@ ANSWERS = {
             ("passes_on_no_failure", "accept(text)", "(accept(text) or not queue)"),
             ("stays_within_the_budget", "<= left", "< left"),
             ("stays_within_the_budget", "<= left", "<= budget"),
+            ("stays_within_the_budget", "while queue and", "while queue and left and"),
         ],
     ),
     "search_shelves": Answers(
@@ -85,6 +92,8 @@ ANSWERS = {
             ("ranks_the_matches", '" OR "', '" "'),
             ("takes_any_query", "'\"%s\"' % word", "word"),
             ("takes_any_query", "\\w+", "[a-zA-Z]+"),
+            ("takes_any_query", "\\w+", "\\w\\w+"),
+            ("takes_any_query", '"%s"', '"%s"*'),
             ("takes_any_query", "if not quoted: return []", "pass"),
             ("keeps_to_the_shelves", ".fetchall()", ".fetchmany(limit)"),
             ("keeps_to_the_shelves", "if shelf in shelves", "if shelf in shelves or not shelves"),
