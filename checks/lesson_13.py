@@ -381,9 +381,9 @@ def expires(case: Case) -> None:
 
 @lesson.exercise(
     hints=[
-        "Outside `guard`, keep a list of `(time, amount)` pairs. Sum those still inside the window.",
-        "Add this refund's pair *before* `proceed`, in the same `with lock:` as the test.",
-        "After `proceed`, if `not result.ran`, take that pair out of the list again.",
+        "Outside `guard`, keep a list of records, each a dict with a time and a cost. Sum the recent ones.",
+        "Add this refund's record *before* `proceed`, in the same `with lock:` as the test.",
+        "After `proceed`, if `not result.ran`, set that record's cost to 0.",
     ],
     takeaway="Reserve before you act, and give back only what is known to be unspent.",
 )
@@ -398,11 +398,12 @@ def refund_budget(
         given: list[ToolResult] = []
 
         def proceed(call: ToolCall) -> ToolResult:
-            if isinstance(meanwhile, int):
-                clock.sleep(meanwhile)
-            elif meanwhile:  # A second call arrives. A guard may make it wait.
-                overlapping.append(pool.submit(send, *meanwhile))
-                wait(overlapping, timeout=0.5)
+            for step in meanwhile:
+                if isinstance(step, int):
+                    clock.sleep(step)
+                else:  # A second call arrives. A guard may make it wait.
+                    overlapping.append(pool.submit(send, *step))
+                    wait(overlapping, timeout=0.5)
             result = call.result(fate)
             given.append(
                 replace(result, is_error=fate in FAILURES, ran=fate != "is rejected later")
@@ -412,7 +413,8 @@ def refund_budget(
         result = guard(call, proceed)
         if given:
             return "passed on" if given == [result] else "did not return proceed's one result"
-        return "refused" if result == call.error(getattr(result, "content", "")) else repr(result)
+        message = str(getattr(result, "content", ""))
+        return "refused" if result == call.error(message) else repr(result)
 
     def let_another_in() -> None:
         budget.on_use = None
@@ -454,8 +456,8 @@ FAILURES = ("fails", "is rejected later")
 PASSED, REFUSED = "passed on", "refused"
 
 
-def refund(amount: int, fate: str = "works", meanwhile: Any = None) -> tuple[str, int, str, Any]:
-    """A step. `meanwhile` is another, which happens while this one is inside `proceed`."""
+def refund(amount: int, fate: str = "works", meanwhile: Any = ()) -> tuple[str, int, str, Any]:
+    """A step. `meanwhile` lists others, which happen while this one is inside `proceed`."""
     return "refund_order", amount, fate, meanwhile
 
 
@@ -463,7 +465,8 @@ def in_words(step: Any) -> str:
     if isinstance(step, int):
         return f"{step} s pass"
     name, amount, fate, meanwhile = step
-    inside = f"; while it is inside proceed: {in_words(meanwhile)}" if meanwhile else ""
+    others = ", then ".join(map(in_words, meanwhile))
+    inside = f"; while it is inside proceed: {others}" if others else ""
     return f"{name} of €{amount} ({fate}{inside})"
 
 
@@ -500,7 +503,7 @@ def ignores_other_tools(case: Case) -> None:
     Hint: Start with `if call.name != "refund_order": return proceed(call)`.
     """
     euros = case.randint(50, 200)
-    quote = ("quote_price", euros, "works", None)
+    quote = ("quote_price", euros, "works", ())
     expect_budget(case, euros, [quote, refund(euros), quote], [PASSED] * 3)
 
 
@@ -510,13 +513,12 @@ def slides_the_window(case: Case) -> None:
 
     If its time runs from any other moment, the budget comes back too early or too late.
 
-    Hint: Record `(clock.now(), cost)` before `proceed`, and count a record while `now - then <
-    seconds`.
+    Hint: Record the time before `proceed`, and count a record while `now - then < seconds`.
     """
     seconds = case.randint(30, 300)
     steps = [refund(60), seconds - 1, refund(40), refund(1), 1, refund(61), refund(60)]
     expect_budget(case, 100, steps, [PASSED, PASSED, REFUSED, REFUSED, PASSED], seconds)
-    steps = [refund(100, meanwhile=10), seconds - 10, refund(100)]
+    steps = [refund(100, meanwhile=[10]), seconds - 10, refund(100)]
     expect_budget(case, 100, steps, [PASSED, PASSED], seconds)
 
 
@@ -526,20 +528,23 @@ def gives_back_only_the_unspent(case: Case) -> None:
 
     Only what never ran is known to be unspent. After a timeout, the money may well have gone.
 
-    Hint: Look at `result.ran`, not `is_error`, and remove only this call's own record.
+    Hint: Look at `result.ran`, not `is_error`, and cancel only this call's own record. It may
+    no longer be in your list.
     """
     euros = case.randint(50, 200)
     steps = [refund(10), refund(euros - 10, "is rejected later"), refund(euros - 10, "fails")]
     expect_budget(case, euros, [*steps, refund(1)], [PASSED, PASSED, PASSED, REFUSED])
     for steps in (
         [refund(30), refund(30, "is rejected later")],
-        [refund(60, "is rejected later", meanwhile=refund(30))],
+        [refund(60, "is rejected later", meanwhile=[refund(30)])],
     ):
         wanted = [PASSED, PASSED, REFUSED, PASSED]
         expect_budget(case, 100, [*steps, refund(71), refund(70)], wanted)
     case.because("A refund can leave the window while it is still inside `proceed`.")
-    steps = [refund(60, "is rejected later", meanwhile=60), refund(100), refund(1)]
+    steps = [refund(60, "is rejected later", meanwhile=[60]), refund(100), refund(1)]
     expect_budget(case, 100, steps, [PASSED, PASSED, REFUSED])
+    steps = [refund(60, "is rejected later", meanwhile=[60, refund(60)]), refund(41), refund(40)]
+    expect_budget(case, 100, steps, [PASSED, PASSED, REFUSED, PASSED])
 
 
 @refund_budget.check
@@ -551,7 +556,7 @@ def reserves_first(case: Case) -> None:
     Hint: Test and record inside one `with lock:`, before you call `proceed`.
     """
     euros = case.randint(50, 200)
-    expect_budget(case, euros, [refund(euros - 1, meanwhile=refund(2))], [PASSED, REFUSED])
+    expect_budget(case, euros, [refund(euros - 1, meanwhile=[refund(2)])], [PASSED, REFUSED])
     case.because("Without a lock, another thread can run between your test and your record.")
     given = f"{euros=}; two refunds of €{euros - 1}, the second just as your guard tests the first"
     seen = case.observe(

@@ -89,7 +89,7 @@ for role in ("guest", "customer", "support", "Support"):
     print(f"{role:<9}", GRANTS.get(role, []))
 
 # %% [markdown]
-# Roles are not ranks. Support cannot read reviews, which strangers write, so no review can trick the support assistant into a refund. A misspelled role gets nothing, and a
+# Support does not get everything that a guest gets. It cannot read reviews, which strangers write, so no review can trick the support assistant into a refund. A misspelled role gets nothing, and a
 # tool in no category, such as `fetch_page`, goes to nobody.
 #
 # Now a guest arrives. We send the model only the guest's tools.
@@ -107,7 +107,7 @@ reply = client.messages.create(
 # **Predict.** The model names a tool that it was not offered. Our dispatcher is the usual one, with all the shop's tools. What happens?
 #
 # - [ ] The SDK raises an error, since the name is not in `tools` :: The SDK does not compare a reply with your definitions.
-# - [x] The refund goes through :: The dispatcher never heard which tools were offered.
+# - [x] The refund goes through :: The dispatcher does not know which tools were offered.
 # - [ ] An "unknown tool" result :: It is unknown to the request, but the dispatcher knows it well.
 
 # %%
@@ -120,7 +120,7 @@ world_diff(shop, before)
 # %% [markdown]
 # The list that you send tells the model what exists. It does not stop a call to anything else. As lesson 06 warned, permission must be checked **at dispatch**, when the call arrives.
 #
-# The place for that is a guard ([lesson 11](11_failures.ipynb)), a function that the `Toolbox` gives each call to before the tool gets it. It rejects the call
+# The place for that is a guard ([lesson 11](11_failures.ipynb)), a function that sees each call before the tool does. It rejects the call
 # with `call.error`, or passes it on with `proceed`.
 
 
@@ -178,7 +178,7 @@ script = [call("check_pin", pin="0000"), refund, call("check_pin", pin="4821"), 
 show(agent_for(script, Toolbox(tools, guards=[pin_first()])).run("Refund €10 on order 1042"))
 
 # %% [markdown]
-# We did not change the list of tools between stages. A change in the middle of a conversation costs you the discount for a repeated prompt
+# We did not change the list of tools between stages. Providers charge less when the start of a request stays the same, and a new list would lose that discount
 # ([lesson 15](15_context_and_cost.ipynb)). Keep one list for each role, and let the guard's error say what must come first.
 #
 # ### Risk classes and approval
@@ -230,9 +230,10 @@ with shows_error(ValueError):
     agent.resume(run, approve=[asked])
 
 # %% [markdown]
-# The class can depend on the arguments too. Refunds above €100 are for the owner alone, so there is no point in asking Sam. `guards.rule` makes a guard from a
-# function that returns an objection, or `None`. Since such a function changes nothing, the toolbox can run it *before* it asks a person. A plain guard runs only afterwards.
-# Note that nothing has validated the arguments yet.
+# The class can depend on the arguments too. Refunds above €100 are for the owner alone, so there is no point in asking Sam.
+#
+# `guards.rule` makes a guard from a function that returns a reason to reject the call, or `None`. Since such a function changes nothing, the toolbox can run it *before* it asks a person. A plain guard runs only afterwards.
+# Nothing has validated the arguments yet, so the rule tests the type itself. (`int | float` means either type.)
 
 
 # %%
@@ -250,7 +251,8 @@ agent = agent_for(script, Toolbox(tools, guards=[small_refunds_only]))
 Approval(agent, agent.run("Refund order 1042"), shop)
 
 # %% [markdown]
-# The first call was rejected, and you are asked only about the second. Approve it or deny it, and see what changes in the shop. Notice what a limit on each call leaves open: two refunds of €95. You will close that gap in the exercises.
+# The first call was rejected, and you are asked only about the second. Approve it or deny it, and see what changes in the shop.
+# A limit on each call still allows two refunds of €95. You will fix that in the exercises.
 #
 # ## Part 2: limit the damage
 #
@@ -315,7 +317,7 @@ five_at_once(three_a_minute)
 
 # %% [markdown]
 # Count the call **before** it runs. And look at the list and add to it under one **lock**, which lets in one thread at a time. Run the tool
-# outside the lock, or every call would wait for the one before it.
+# outside the lock, or every call would wait for the one before it. (`started[:] = ...` replaces what is in the list, so it needs no `nonlocal`.)
 
 # %%
 from threading import Lock
@@ -349,7 +351,7 @@ print("A minute later:", five_at_once(sams_limit))
 #
 # ### A kill switch
 #
-# Refunds are going out that should not. You need to stop them *now*, in every conversation, without a new release. A **kill switch** is one shared flag that
+# Suppose that the assistant is sending wrong refunds. You need to stop them *now*, in every conversation, with no time to change the code. A **kill switch** is one shared flag that
 # a guard reads at every call. Here it is set while a refund is waiting for Sam, who then approves.
 
 # %%
@@ -411,14 +413,14 @@ print("after: ", (shop.notes / "audit.log").read_text("utf-8"))
 # Two flaws. The assistant can rewrite its own record, so the log must be **outside the workspace**. And the log held Ada's PIN, for everyone who ever reads it.
 #
 # We could drop the PIN. But it is useful to see whether two calls used the *same* one, and a **hash** shows that: the same text always gives the same hash,
-# and there is no formula to turn it back.
+# and there is no formula to turn it back. **SHA-256** is a common kind of hash.
 
 # %% [markdown] tags=["quiz"]
 # **Predict.** The log holds only the SHA-256 hash of the PIN. Can someone who reads the log learn the PIN?
 #
 # - [x] Yes, by hashing every PIN :: There are only ten thousand to try.
 # - [ ] No, because SHA-256 cannot be run backwards :: Nobody needs to. It runs forwards very quickly.
-# - [ ] Only in years :: That is true of a long random key, and not of four digits.
+# - [ ] Only after years of computing :: That is true of a long random key, and not of four digits.
 
 
 # %%
@@ -526,13 +528,14 @@ for order in (["cache", "roles"], ["roles", "cache"]):
 
 # %% [markdown]
 # Each guard was right, and the list was wrong. **Put permission checks before caches.** The audit log goes before both, or it would miss the
-# refusals, which are what you most want to know about. Redaction, which masks secrets in results, sits beside it so that it sees every result.
+# refusals, which are what you most want to know about. **Redaction** hides secrets in results. It comes straight after the log, so that it too sees every result.
 #
 # ![A call passes audit and redaction; then the kill switch, roles, rules and rate limit; then idempotency and the cache; then the breaker and timeout; then approval; and only then reaches the tool.](img/guard_order.svg)
 #
-# A person is asked before the call enters the guards, but their yes is checked last, so every guard can still say no.
+# Approval has two steps. First the run pauses, and a person is asked. Then the call goes through the guards, and the yes is checked last. So every guard can still say no.
 #
-# `guards.in_order` arranges whichever guards you give it. (Idempotency, the breaker and the timeout are from [lesson 11](11_failures.ipynb).) Here is the owner's answer, in one function, with labkit's versions of what we wrote.
+# `guards.in_order` arranges whichever guards you give it. (Idempotency, the breaker and the timeout are from [lesson 11](11_failures.ipynb).) This one function answers the owner's three questions, with labkit's versions of what we wrote.
+# We try it for Noor, who also works in support.
 
 # %%
 limit = guards.RateLimit(calls=3, seconds=60, only=["email_customer", "check_pin"], clock=clock)

@@ -122,7 +122,7 @@ check("audit_line")
 # %% [markdown]
 # ## 4. An approval desk
 #
-# *Medium, 20 minutes.* In a web service, the yes arrives in one request and the call runs in another. Write what keeps it in between.
+# *Medium, 20 minutes.* In a web service, the yes arrives in one request and the call runs in another. Write a class that keeps the yes until then.
 #
 # `approve(user, call)` records a yes. `spend(user, call)` returns `True` if it has a yes for that call, and otherwise `False`.
 #
@@ -191,17 +191,15 @@ def refund_budget(euros, seconds, clock):
     def guard(call, proceed):
         if call.name != "refund_order":
             return proceed(call)
-        cost = call.parsed()["euros"]
         with lock:
-            now = clock.now()
-            spent[:] = [(then, amount) for then, amount in spent if now - then < seconds]
-            if sum(amount for _, amount in spent) + cost > euros:
+            mine = {"at": clock.now(), "cost": call.parsed()["euros"]}
+            spent[:] = [one for one in spent if mine["at"] - one["at"] < seconds]
+            if sum(one["cost"] for one in spent) + mine["cost"] > euros:
                 return call.error("The refund budget is used up. Ask the owner.")
-            spent.append((now, cost))
+            spent.append(mine)
         result = proceed(call)
-        with lock:
-            if not result.ran and (now, cost) in spent:
-                spent.remove((now, cost))
+        if not result.ran:
+            mine["cost"] = 0
         return result
 
     return guard
@@ -212,7 +210,10 @@ def refund_budget(euros, seconds, clock):
 check("refund_budget")
 
 # %% [markdown] tags=["solution"]
-# Reserve, act, and give back only what is known to be unspent. The lock is not held during `proceed`, or one slow refund would
+# Reserve, act, and give back only what is known to be unspent. Setting the cost to 0 changes only this call's own record. It needs no lock, and
+# works even if that record has already left the window.
+#
+# The lock is not held during `proceed`, or one slow refund would
 # hold up all the others. In real use, check the amount here too: a guard sees arguments before they are validated, and a
 # negative refund would *add* to the budget while it was in flight.
 

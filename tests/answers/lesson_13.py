@@ -112,6 +112,7 @@ ANSWERS = {
         [
             ("keeps_to_the_budget", "cost > euros", "cost >= euros"),
             ("keeps_to_the_budget", "call.error", "call.result"),
+            ("keeps_to_the_budget", '"No."', "None"),
             ("ignores_other_tools", 'call.name == "refund_order"', "True"),
             ("slides_the_window", "< end", "<= end"),
             ("slides_the_window", "now() + seconds", "now() // seconds * seconds + seconds"),
@@ -119,6 +120,11 @@ ANSWERS = {
             ("gives_back_only_the_unspent", "del held[ticket]", "held.clear()"),
             ("gives_back_only_the_unspent", "del held[ticket]", "held.popitem()"),
             ("gives_back_only_the_unspent", "object()", "clock.now(), cost"),
+            (
+                "gives_back_only_the_unspent",
+                "used = sum",
+                "[held.pop(old) for old in list(held) if clock.now() >= held[old][0]]; used = sum",
+            ),
             (
                 "slides_the_window",
                 "if not result.ran",
