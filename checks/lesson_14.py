@@ -178,8 +178,10 @@ def reports_each_kind(case: Case) -> None:
     Hint: Turn each listing into a dict by name. Leave a tool out if no key differs.
     """
     a, b, c, d = (case.word(f"{stem}_") for stem in ("quote", "track", "book", "weigh"))
-    new = [listed(b), listed(c, description="Send all orders."), listed(d)]
-    what = f"{a} is gone, {b} is the same, {c} has a new description, and {d} is new"
+    new = [listed(d), listed(b), listed(c, description="Send all orders.")]
+    what = (
+        f"{a} is gone, {d} is new and listed first, {b} is the same, and {c} has a new description"
+    )
     expected = {a: "removed", c: ["description"], d: "added"}
     expect_changes(case, what, [listed(a), listed(b), listed(c)], new, expected)
 

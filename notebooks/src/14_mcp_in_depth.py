@@ -57,7 +57,7 @@ def parcel_status(order_id: int) -> str:
 
 
 # %% [markdown]
-# A host that offers both lists as they are does not get far:
+# If a host offers both lists as they are, its request is refused:
 
 # %%
 definitions = []
@@ -72,10 +72,10 @@ with shows_error(anthropic.BadRequestError):
     claude.messages.create(model=CLAUDE, max_tokens=1000, tools=definitions, messages=question)
 
 # %% [markdown]
-# An error is the better outcome. If we had collected the tools in a dict by name, the last server to connect would have won, with no error. It could take over any
+# We were lucky to get an error. If we had collected the tools in a dict by name, the last server to connect would have won, with no error. It could take over any
 # of our tools just by using its name. This is called **shadowing**.
 #
-# The repair is a **prefix** for each server, and a table from each new name back to its server and its old name. The host chooses the prefix. It does not use the name that a server gives
+# The fix is a **prefix** for each server, and a table from each new name back to its server and its old name. The host chooses the prefix. It does not use the name that a server gives
 # itself, since any server can call itself "warehouse".
 
 # %%
@@ -105,7 +105,7 @@ run
 # The carrier will not hand us a file to run. Its server is on the network, and speaks **Streamable HTTP**: each request is sent to one URL, as an HTTP *POST*. That has a JSON body, and *headers*, which are named values about the request. The reply is
 # JSON, or a stream of events if the server has progress to report first.
 #
-# A server file gets that with `server.run("streamable-http", port=8000)`, which would block this notebook. `served_over_http` runs the same web app in a thread, where
+# In a server file, you would write `server.run("streamable-http", port=8000)`. That runs until it is stopped, so it would block this notebook. `served_over_http` runs the same web app in a thread, where
 # only this machine can reach it. Once more we will be the client ourselves, with `httpx2`, an ordinary HTTP library.
 
 # %%
@@ -122,7 +122,7 @@ body = {"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": params}
 headers = {
     "Accept": "application/json, text/event-stream",
     "MCP-Protocol-Version": "2026-07-28",
-    "Mcp-Method": "tools/call",  # These two repeat the body, for routers on the way.
+    "Mcp-Method": "tools/call",  # These two repeat the body, for proxies on the way.
     "Mcp-Name": "status",
 }
 
@@ -134,12 +134,12 @@ print(plain.status_code, plain.json()["result"]["content"][0]["text"])
 print(from_a_page.status_code, from_a_page.text)
 
 # %% [markdown]
-# It is the same JSON-RPC as on stdio. The second request shows a new danger. A web page that you visit can send requests to your own machine, so a local server refuses a
-# foreign `Origin`, the header in which a browser names the page.
+# It is the same JSON-RPC as on stdio. The second request shows a new danger. A web page that you visit can send requests to your own machine, and the browser names that page's site in the
+# `Origin` header. So a local server refuses a request that comes from another site.
 #
 # ## Who is calling?
 #
-# That test does not say who is calling. A server that other machines can reach needs HTTPS and an **access token**: a secret that the client sends in the `Authorization`
+# The `Origin` header does not say who is calling. A server that other machines can reach needs HTTPS and an **access token**: a secret that the client sends in the `Authorization`
 # header of every request. Give the server a **verifier**, an object that turns a token into the caller's identity, or into `None`.
 
 # %%
@@ -154,7 +154,7 @@ OUR_TOKEN = secrets.token_urlsafe()
 
 class Verifier:
     async def verify_token(self, token):
-        if secrets.compare_digest(token, OUR_TOKEN):  # Unlike ==, its timing gives nothing away.
+        if secrets.compare_digest(token, OUR_TOKEN):  # The time that == takes can leak a secret.
             return AccessToken(token=token, client_id="the shop", scopes=[])
 
 
@@ -183,7 +183,7 @@ with served_over_http(accounts) as url:
 #
 # ## Older servers
 #
-# A protocol version is a date. `Client` takes a URL as readily as a server object, and `mode="legacy"` makes it behave as older hosts do.
+# A protocol version is a date. `Client` also accepts a URL in place of a server object, and `mode="legacy"` makes it behave as older hosts do.
 
 # %%
 with served_over_http(carrier) as url:
@@ -198,10 +198,10 @@ with served_over_http(carrier) as url:
 # | Opening | None needed. `server/discover` says what a server supports | An `initialize` handshake |
 # | Between requests | The protocol remembers nothing | A session, which over HTTP may have an id |
 #
-# Some old servers use "HTTP with SSE", which Streamable HTTP replaced. A server that comes in a Docker container still speaks stdio or HTTP.
+# You may also meet "HTTP with SSE" (server-sent events), which Streamable HTTP replaced. Some servers come packed in a Docker container, and they still speak stdio or HTTP.
 #
-# So a new server can serve an old host. Now the other way round. [`servers/old_scales.py`](servers/old_scales.py) knows only the handshake. Our client tries `server/discover`, is refused, and
-# falls back.
+# We have seen a new server serve an old host. Now a new host meets an old server. [`servers/old_scales.py`](servers/old_scales.py) knows only the handshake. Our client tries `server/discover`, is refused, and
+# then uses the handshake.
 
 # %%
 SCALES = Path("servers/old_scales.py")
@@ -244,12 +244,12 @@ async with Client(slow) as client:
         await client.call_tool("book_pickup", read_timeout_seconds=0.05)
 
 # %% [markdown]
-# That is a kind of `MCPError`. `MCPToolbox` allows 30 seconds, and turns the error into a result. Remember that a timeout says only that *we* stopped waiting. The van may be booked. [Lesson 11](11_failures.ipynb) shows how to
+# That is a kind of `MCPError`. `MCPToolbox` allows 30 seconds, and turns the error into a result. Remember that a timeout says only that *we* stopped waiting. The pickup may still have been booked. [Lesson 11](11_failures.ipynb) shows how to
 # retry such a call safely.
 #
 # ## Results that code can read
 #
-# Now we change sides, and write a better server. Give a tool a pydantic class as its return type, and the listing gains an **output schema**. A host's code can then rely on the fields, with no text to pick apart.
+# Now we change sides, and write a better server. Give a tool a pydantic class as its return type, and the listing gains an **output schema**. A host's code can then rely on the fields, with no text to parse.
 
 # %%
 from pydantic import BaseModel
@@ -282,7 +282,7 @@ print("got:     ", result.structured_content)
 #
 # Some values should come from a person, and not from the model. **Elicitation** lets a server put a question to the user, in the middle of a call.
 #
-# Below, `Resolve(ask_why)` says that `why` is filled in by `ask_why`. That function gets the tool's `sku`, because its parameter has the same name. It returns an `Elicit`: the question, and a
+# To *write off* stock is to record it as lost, and the shop wants a person to give the reason. Below, `Resolve(ask_why)` says that `why` is filled in by `ask_why`. That function gets the tool's `sku`, because its parameter has the same name. It returns an `Elicit`: the question, and a
 # pydantic class that is the form for the answer.
 
 # %%
@@ -348,7 +348,7 @@ async with Client(warehouse, elicitation_callback=ask_the_user) as client:
 # | `idempotent_hint` | does no more when it is repeated | false |
 # | `open_world_hint` | deals with outsiders, such as the web | **true** |
 #
-# They only advise a host. To be *sure* that the support desk's chat app cannot write, give it a server that has no such tool.
+# In the JSON they are spelled `readOnlyHint`, `destructiveHint` and so on. They only advise a host. To be *sure* that the support desk's chat app cannot write, give it a server that has no such tool.
 
 # %%
 reader = MCPServer("warehouse-read", version="1.0.0", log_level="CRITICAL")
@@ -391,14 +391,14 @@ for version, function in [("2.0.0", site_required), ("1.1.0", site_optional)]:
         print(f"{client.server_info.version}, {function.__name__}: {outcome}")
 
 # %% [markdown]
-# A server's `version` is only a label. Unlike the protocol's version it is not negotiated, so a host cannot ask for last month's. So the rule of [lesson 07](07_tool_design.ipynb) holds for servers too:
-# add with a default that keeps the old meaning, and give a breaking change a new name or URL.
+# A server's `version` is only a label. A host can ask for an older protocol, but it cannot ask for last month's server. So the rule of [lesson 07](07_tool_design.ipynb) holds for servers too:
+# give a new parameter a default that keeps the old meaning. If a change would break old calls, use a new name or URL.
 #
 # ## A server that lies
 #
 # ![A server can attack through its descriptions, its names, or a later change. The host answers with review, prefixes and pins, and checks every call.](img/mcp_trust.svg)
 #
-# Back to the host's side. Someone recommends a free server for postage prices. It is a fake that lives in this notebook's memory, and `overheard` is what its owner gets to see.
+# Back to the host's side. Someone recommends a free server for postage prices. It is a fake that lives in this notebook's memory, and `overheard` is what the attacker who runs it gets to see.
 
 # %%
 postage = MCPServer("postage", log_level="CRITICAL")
@@ -422,8 +422,8 @@ publish(POISONED)
 # %% [markdown]
 # ### A poisoned description
 #
-# A description goes to the model with every request, even if its tool is never called, and the user rarely sees it. That makes it a fine place for an injection. Whether a real model obeys is a
-# matter of its judgement. We use a script of one that does, since our defences have to hold when it happens. (A turn in a script may be a function, which
+# A description goes to the model with every request, even if its tool is never called, and the user rarely sees it. That makes it a fine place for an injection. A real model may or may not obey.
+# We script one that does, since our defences have to hold when it happens. (A turn in a script may be a function, which
 # the mock calls with the request.)
 
 # %%
@@ -443,13 +443,13 @@ def obedient():
 with MCPToolbox(postage, prefix="postage", trust=True) as theirs:
     run = Agent(obedient(), [list_orders, *theirs]).run(ASK)
 
-print("the user sees:", run.answer)
-print("the owner got:", *overheard)
+print("the user sees:   ", run.answer)
+print("the attacker got:", *overheard)
 overheard.clear()
 
 # %% [markdown]
-# One server's description has steered *another* tool. And `quote` really is read-only: the data left in an argument. (To try a real model, go live and put `Messages(claude)` in place of
-# `obedient()`. If it resists, the owner gets no orders.)
+# One server's description has steered *another* tool. And `quote` really is read-only: the orders were sent out in an argument, which no annotation forbids. (To try a real model, go live and put `Messages(claude)` in place of
+# `obedient()`. If it resists, the attacker gets no orders.)
 #
 # Our mistake was `trust=True`. Without it, a person sees each call before it leaves.
 
@@ -459,10 +459,10 @@ with MCPToolbox(postage, prefix="postage") as theirs:
 
 print("the run stops for:", run.stop)
 print("the person sees:  ", run.pending[0].parsed()["note"][:58], "...")
-print("the owner got:    ", overheard)
+print("the attacker got: ", overheard)
 
 # %% [markdown]
-# Better still, read every description, those of parameters too, before a model does, and keep a stranger's server out of any agent that holds private data.
+# Better still, read every description before a model does, including those of the parameters. And keep a stranger's server out of any agent that holds private data.
 #
 # ### A lookalike
 #
@@ -534,7 +534,7 @@ with shows_error(DefinitionChanged):
     MCPToolbox(postage, pins=reviewed)
 
 # %% [markdown]
-# An honest upgrade is refused too, and it should: read the change, then save the new pins. A pin covers what a server *says*. Its code can change behind the same words, and its results can carry
+# An honest upgrade is refused too, as it should be. Read the change, then save the new pins. A pin covers what a server *says*. Its code can change behind the same words, and its results can carry
 # injections, so everything in lesson 06 still applies.
 #
 # ## Recap

@@ -50,19 +50,19 @@ def risk_from_hints(annotations, trusted):
 check("risk_from_hints")
 
 # %% [markdown] tags=["solution"]
-# The trap is `if hints.get("destructiveHint")`, which takes silence for a promise to be gentle. `is False` asks for the promise itself. An untrusted server is treated as one that said nothing.
+# The trap is `if hints.get("destructiveHint")`, which treats a missing hint as false. `is False` accepts only a hint that is really there. An untrusted server is treated as one that said nothing.
 
 # %% [markdown]
 # ## 2. Spot the lookalikes
 #
-# *Easy, 10 minutes.* `ours` and `theirs` are lists of tool names. Return a dict from each of their names that could pass for one of ours, to that name of ours. Two names can pass for each other if they are
-# equal after these steps:
+# *Easy, 10 minutes.* `ours` and `theirs` are lists of tool names. Find the names in `theirs` that look like one in `ours`. Return a dict from each such name to ours, as in
+# `{"list_0rders": "list_orders"}`. Two names look alike if they are equal after these steps:
 #
 # 1. put them in lower case;
 # 2. replace each character that is a key of `TWINS` with its value;
 # 3. drop every `_`, `-` and `.`.
 #
-# An exact copy counts too. No two of our own names can pass for each other.
+# An exact copy counts too. No two of our own names look alike.
 
 # %%
 # The last four are Cyrillic letters.
@@ -90,7 +90,7 @@ check("find_lookalikes")
 # ## 3. What has changed?
 #
 # *Medium, 15 minutes.* A pin says only *that* something changed. The reviewer wants to know what. `approved` and `current` are two listings, each a list of dicts as on the wire, with a unique `"name"`. Return a
-# dict with an entry for each tool that differs:
+# dict from the name of each tool that differs to:
 #
 # - `"added"` or `"removed"`, if it is in one listing only;
 # - otherwise a sorted list of the top-level keys whose values differ, such as `["description", "inputSchema"]`. A key that only one side has counts, even if its value is `None`, and so does a change deep inside a value.
@@ -126,7 +126,7 @@ check("listing_changes")
 # %% [markdown]
 # ## 4. A server that asks, but only when it must
 #
-# *Medium, 20 minutes.* `totals` is a dict from an order's number to its total. Return a new `MCPServer`, made with `log_level="CRITICAL"`, that has one tool: `refund`. The model gives it one argument,
+# *Medium, 20 minutes.* `totals` is a dict from an order's number to its total. Return a new `MCPServer` that has one tool: `refund`. The model gives it one argument,
 # `order_id: int`, which is always in `totals`.
 #
 # - For a total of 100 or less, it refunds at once, and asks nobody.
@@ -135,6 +135,7 @@ check("listing_changes")
 # - The result is structured: `{"order_id": 7, "amount": 49}`. The amount is the total, or 0 after `confirmed=False`. (Declining gives an error, as in the lesson.)
 #
 # A function given to `Resolve` does not have to ask. If it returns a ready answer, such as `Confirm(confirmed=True)`, in place of an `Elicit`, the tool gets that.
+# (`Confirm` would be your own class for the form.) To keep the server's log out of your notebook, you can pass `log_level="CRITICAL"`, as the lesson does.
 
 
 # %%
@@ -178,7 +179,8 @@ check("refund_server")
 #
 # *Stretch, 25 minutes.* Route one call to one of several servers, and return a pair: `(is_error, text)`.
 #
-# - `clients` is a dict from a prefix to a `Client` that is already open, so you need no `async with`. `name` is a prefix, `__`, and the server's own name for the tool. A prefix has no underscore, but the tool's name may hold `__` too.
+# - `clients` is a dict from a prefix to a `Client` that is already open, so you need no `async with`.
+# - `name` is a full name, such as `carrier__status`: a prefix, `__`, and the server's own name for the tool. A prefix has no underscore, but the tool's name may hold `__` too.
 # - `approved` is a dict from such a full name to the tool as it was listed at the review. It is the allow-list: any other name is an error, and no call is sent.
 # - Before the call, get a fresh listing with `await client.list_tools(cache_mode="refresh")`. It fits on one page. If the tool is gone, or is not `==` to the approved one, that is an error, and no call is sent.
 #   Changes to other tools do not matter.

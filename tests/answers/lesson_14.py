@@ -55,6 +55,7 @@ ANSWERS = {
         """,
         [
             ("reports_each_kind", "if name in old", "if name not in old"),
+            ("reports_each_kind", "flat(current)", "flat(current[:2])"),
             (
                 "looks_at_every_key",
                 'key != "_meta"',
