@@ -269,18 +269,23 @@ def message_for(letter: str, index: int) -> Json:
         "Q": text["text"],
         "B": [text],
         "T": f"What is a tool_result? ({index})",
+        "I": [
+            {"type": "image", "source": {"type": "url", "url": "https://shop.example/a.png"}},
+            text,
+        ],
         "A": [text],
+        "P": text["text"],
         "S": [*thinking_blocks("That settles it."), {"type": "text", "text": f"Thinking {index}"}],
         "C": [{"type": "tool_use", "id": f"toolu_{index}", "name": "track", "input": {}}],
         "R": [result],
         "M": [result, text],
     }
-    return {"role": "assistant" if letter in "ACS" else "user", "content": contents[letter]}
+    return {"role": "assistant" if letter in "ACPS" else "user", "content": contents[letter]}
 
 
 KINDS = {"Q": "question", "B": "question (in a block)", "A": "answer", "C": "call", "R": "result"}
 KINDS |= {"M": "result with text", "T": "question that mentions tool_result"}
-KINDS |= {"S": "answer with thinking"}
+KINDS |= {"S": "answer with thinking", "P": "answer (a string)", "I": "question with an image"}
 
 
 def expect_trim(case: Case, letters: str, fits_from: int, start: int, spare: int = 0) -> Any:
@@ -340,15 +345,18 @@ def keeps_the_last_question(case: Case) -> None:
 
 @trim_to_budget.check
 def drops_thinking_after_a_cut(case: Case) -> None:
-    """After a cut, no thinking is left in the messages that stay.
+    """Thinking is removed after a cut, and only then. Every other block stays.
 
-    Its signature covers the messages that you dropped, so the API would refuse it.
+    A thinking block's signature covers the messages that you dropped, so the API would refuse it.
 
     Hint: Choose the start first. Only if it is above 0, filter both kinds of thinking out of each
     list of blocks.
     """
-    kept = expect_trim(case, "QSQSQSQ", 2, 2)["kept"]
-    expect(kept, list(map(without_thinking, kept)), "the messages that you kept")
+    for letters, start in (("QSQSQSQ", 2), ("QQSQ", 1)):
+        kept = expect_trim(case, letters, start, start)["kept"]
+        expect(kept, list(map(without_thinking, kept)), "the messages that you kept")
+    case.because("Only thinking has to go. The model still needs the rest of each message.")
+    expect_trim(case, "QSIPQ", 2, 2)
     case.because("While nothing is dropped the signatures hold, and the model needs its thinking.")
     for letters, fits_from in (("QSQ", 0), ("QS", 2)):
         kept = expect_trim(case, letters, fits_from, 0)["kept"]

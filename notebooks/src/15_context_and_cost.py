@@ -36,7 +36,7 @@ labkit.setup(replies="replies/15.json")
 # ## Where the tokens go
 #
 # All that a model is sent in one request is its **context**: the definitions, the system prompt and the history. Choosing what goes into it is called
-# **context engineering**. Ours is typical. The system prompt
+# **context engineering**. Our assistant's context is typical. The system prompt
 # is a long handbook, and the tool passes on whatever the carrier's service returns.
 
 # %%
@@ -60,7 +60,7 @@ def track(order_id: int) -> dict:
 
 # %% [markdown]
 # A member of staff asks about five parcels, one after another. We script the model, so that each experiment has the very same conversation. Like the
-# real Claude, it thinks before it calls a tool.
+# real Claude, it thinks before it calls a tool. `after=run` continues the conversation of the run before.
 
 
 # %%
@@ -78,7 +78,7 @@ first, run = converse([track])
 TokenChart(run, input_price=3, output_price=15)
 
 # %% [markdown]
-# Five questions took ten requests. Each token of output costs five times as much as one of input, and still the output hardly shows.
+# Five questions took ten requests. Each token of output costs five times as much as one of input, and still the output is a tiny part of the bill.
 
 # %% [markdown] tags=["quiz"]
 # **Predict.** What takes up most of the last request?
@@ -118,7 +118,7 @@ axes.legend(loc="upper left", reverse=True)
 plt.show()
 
 # %% [markdown]
-# You pay for every bar, from bottom to top. There is also a ceiling, the **context window**: a request with more tokens than that is refused.
+# Each bar is one request, and you pay for all of it. There is also a limit, the **context window**: a request with more tokens than that is refused.
 #
 # ## What a run costs
 #
@@ -160,7 +160,7 @@ show_cost(first)
 def track(order_id: int) -> dict:
     """Track the parcel of an order. Gives only the latest scan."""
     record = carrier_record(order_id)
-    *earlier, latest = record["scans"]
+    *earlier, latest = record["scans"]  # All but the last, and the last.
     return {"status": record["status"], "at": latest["depot"], "earlier_scans": len(earlier)}
 
 
@@ -234,8 +234,8 @@ greet("Hello.", f"It is 09:01.\n{HANDBOOK}")
 # %% [markdown]
 # ![A request is read in the order tools, system prompt, history. Appending keeps the cached prefix. After one changed character in the system prompt, all the rest is new.](img/prompt_cache.svg)
 #
-# **Put what never changes first.** The order is tools, system prompt, history, so even shuffling the tools spoils everything. And an entry does not last: by default
-# it goes after five minutes without use.
+# **Put what never changes first.** The order is tools, system prompt, history, so if the tools come in a new order, nothing is read from the cache. And an entry does not last: by default
+# it expires after five minutes without use.
 
 # %%
 mock = Mock(repeat("Hello!"))
@@ -244,7 +244,8 @@ mock.clock.sleep(6 * 60)  # Six minutes pass for the mock, and none for you.
 greet("Hello again.", HANDBOOK)
 
 # %% [markdown]
-# No error tells you of a miss, so watch the usage. A short prefix is not cached at all: the least is 1,024 tokens in the mock, and depends on the model in real life.
+# A request that finds its prefix in the cache is a **hit**, and one that does not is a **miss**. No error tells you of a miss, so watch the usage.
+# A short prefix is not cached at all: the minimum is 1,024 tokens in the mock, and depends on the model in real life.
 # Anthropic's [guide](https://platform.claude.com/docs/en/build-with-claude/prompt-caching) has the details.
 #
 # OpenAI caches without being asked, and counts differently. Its `input_tokens` *includes* the cached ones, which are in `input_tokens_details.cached_tokens`.
@@ -269,7 +270,7 @@ with shows_error(anthropic.BadRequestError):
     send(accepting, history[-5:])
 
 # %% [markdown]
-# The cut fell between a call and its result. A result without its call is an **orphan**, and the API refuses it. With another number it would have worked, which is how
+# The cut fell between a call and its result. A result without its call is an **orphan**, and the API refuses it. With a number other than 5 it might have worked, which is how
 # this bug gets past tests.
 #
 # Cut only where a person speaks. The role will not tell you where that is, since results travel in `user` messages too.
@@ -292,7 +293,7 @@ with shows_error(anthropic.BadRequestError):
 # other recent models, the signature also covers all that came before the block: the tools, the system prompt and every earlier message. Cut or change any of those, and the
 # thinking no longer fits.
 #
-# So when you cut, leave out the thinking too. The model keeps what it said and did, and loses only its notes.
+# So when you cut, leave out the thinking too. The model keeps what it said and did, and loses only its notes. (A `redacted_thinking` block is thinking in encrypted form.)
 
 
 # %%
@@ -326,12 +327,12 @@ print(len(history), "messages became", len(shorter))
 print(send(accepting, shorter).stop_reason)
 
 # %% [markdown]
-# That summary is a real model's. It kept the three orders and where they are. It also spent words on itself, and speaks of open questions although there were none.
+# That summary is a real model's. It kept the three orders and where they are. It also listed our request for a summary, and spoke of open questions although there were none.
 #
 # In real code, check the summary's stop reason before you throw anything away. A summary costs a request and can be wrong. Like a trim, it also changes the prefix, so the history has to be cached
-# again. Shorten rarely, and by a lot.
+# again. So shorten rarely, and remove a lot each time.
 #
-# The simplest rule, which works on every model, is to **append, or start again**. Open a new conversation that holds the summary and the next question, and no old turns.
+# The simplest rule, which works on every model, is to **append, or start again**: never edit a history. When it gets too long, open a new conversation that holds the summary and the next question, and no old turns.
 
 # %%
 fresh = [{"role": "user", "content": f"Summary of the earlier talk: {summary}\n\nThank you."}]
@@ -378,7 +379,7 @@ chat(1, "Please remember that my city is Lisbon.")
 chat(1, "What is the weather in my city?")
 
 # %% [markdown]
-# Another customer has a memory of his own, which is empty:
+# Boris, another customer, has a memory of his own, which is empty:
 
 # %%
 chat(2, "What is the weather in my city?")
@@ -392,8 +393,8 @@ chat(2, "What is the weather in my city?")
 #
 # ## Cache the results
 #
-# A different cache saves a different thing. When the same call comes again, a **result cache** answers without running the tool. That saves time and the tool's own fees, and no tokens.
-# An entry **expires** after a while, because the world moves on.
+# A different cache saves a different thing. When the same call comes again, a **result cache** answers without running the tool. That saves time and the tool's own fees. It saves no tokens.
+# An entry **expires** after a while, because the real data changes.
 
 # %%
 clock, kept = ManualClock(), {}  # This clock moves only when we call `sleep`.
@@ -416,7 +417,7 @@ for wait in (0, 30, 31):
 # Now Ada cancels that order, and asks whether it worked.
 
 # %%
-ada = shop_tools(Shop(), customer_id=1)
+ada = shop_tools(Shop(), customer_id=1)  # A new shop, in case this cell has run before.
 print("the shop says:", ada["cancel_order"](1043)["status"])
 print("the cache says:", *cached_call("get_order", order_id=1043))
 
@@ -428,9 +429,9 @@ kept.clear()
 cached_call("get_order", order_id=1043)
 
 # %% [markdown]
-# Our cache has a second flaw: its key does not say who asked. Share `kept` among customers, and Boris gets Ada's order, and the tool's ownership check never runs.
+# Our cache has a second flaw: its key does not say who asked. If customers share `kept`, Boris can get Ada's order, because the tool's ownership check never runs.
 #
-# labkit's `ResultCache` fixes both. It is a guard ([lesson 11](11_failures.ipynb)), a function that each call passes on its way to the tool.
+# labkit's `ResultCache` fixes both. It is a guard ([lesson 11](11_failures.ipynb)), a function that sees each call before the tool does.
 # Each customer gets a `Toolbox`, and the two share a cache that keeps orders for 60 seconds.
 
 # %%

@@ -29,7 +29,7 @@ labkit.setup()
 #  "output_tokens": 300, "output_tokens_details": {"reasoning_tokens": 200}}
 # ```
 #
-# Each detail is a **part of** the count above it: of these 2,000 tokens, 500 were not cached. `prices` has the keys `input`, `cached` and `output`, in
+# Each detail is a **part of** the count before it: of these 2,000 tokens, 500 were not cached. `prices` has the keys `input`, `cached` and `output`, in
 # dollars for a million tokens. Reasoning costs the same as other output, and writing the cache costs no extra here. Return the run's cost in dollars, unrounded.
 
 
@@ -92,7 +92,7 @@ check("cacheable_request")
 #
 # - Each row keeps only those of its keys that are in `fields`, and whose value is not `None`.
 # - Keep as many whole rows as fit, from the start and without gaps. `left_out` is the number of the others.
-# - Waste no characters: pass `separators=(",", ":")` and `ensure_ascii=False` to `json.dumps`. Without the second, `é` takes six.
+# - Waste no characters: pass `separators=(",", ":")` and `ensure_ascii=False` to `json.dumps`. Without the second, `é` takes six characters.
 
 
 # %%
@@ -121,13 +121,13 @@ check("fit_rows")
 # %% [markdown]
 # ## 4. Trim to a budget
 #
-# *Medium, 15 minutes.* `messages` is a history for Anthropic that starts with a question. `size(message)` gives a message's tokens. Return the longest ending of the
-# history that starts with a question and whose sizes add up to `budget` or less.
+# *Medium, 15 minutes.* `messages` is a history for Anthropic that starts with a question. `size(message)` gives a message's tokens. Drop as few messages as you can from the
+# front, and return the rest. What you return must start with a question, and its sizes must add up to `budget` or less.
 #
 # - A question is a `user` message with no `tool_result` block. `content` is either a string or a list of blocks, which are dicts.
-# - If even the last question and what follows it are over the budget, return those all the same.
-# - If you drop anything, the messages that you keep must lose their `thinking` and `redacted_thinking` blocks, and only those. Measure each message as it was given. No
-#   message holds thinking alone.
+# - If even the last question and what follows it are over the budget, return them anyway.
+# - If you drop anything, the messages that you keep must lose their `thinking` and `redacted_thinking` blocks, and only those. Measure each message before you remove its thinking. No
+#   message holds only thinking.
 # - Leave `messages` as it is, and the messages in it too.
 
 
@@ -169,7 +169,8 @@ check("trim_to_budget")
 # - `lifetimes` maps each tool that may be cached to a number of seconds. Every other tool runs every time.
 # - A call with the same user, tool and arguments, in any order of keys, gets the stored result, even if that is `None` or empty.
 # - A result is good while its age is **less than** its lifetime. A hit does not make it younger.
-# - `spoils` maps a tool that writes to a list of the tools that it makes stale. Running it drops their results for **every** user, and no others.
+# - `spoils` maps a tool that writes to a list of the tools that it makes stale (out of date), as in `{"buy": ["stock"]}`. Running it drops those tools' results for **every** user.
+#   Other tools' results stay.
 # - If `run` raises, let the exception through and store nothing. A write that raises still spoils, since it may have got half way.
 
 

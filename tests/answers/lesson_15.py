@@ -79,6 +79,17 @@ ANSWERS = {
             ("keeps_the_last_question", "best is None or ", ""),
             ("drops_thinking_after_a_cut", "len(best) == len(messages)", "True"),
             ("drops_thinking_after_a_cut", '"thinking" not in b["type"]', '"thinking" not in b'),
+            ("drops_thinking_after_a_cut", "== len(messages)", ">= len(messages) - 1"),
+            (
+                "drops_thinking_after_a_cut",
+                '"thinking" not in b["type"]',
+                'b["type"] in ("text", "tool_use", "tool_result")',
+            ),
+            (
+                "drops_thinking_after_a_cut",
+                'isinstance(m["content"], list)',
+                'm["role"] == "assistant"',
+            ),
             ("leaves_the_history_alone", "list(messages)", "messages"),
             ("leaves_the_history_alone", "deepcopy", "copy"),
         ],
