@@ -105,7 +105,7 @@ def try_edit(case: Case, *texts: str) -> Any:
 def replaces_the_one_place(case: Case) -> None:
     """A text that is there once is replaced, and nothing else changes.
 
-    Code is full of characters that mean something in a regular expression.
+    The text may be anywhere, even at the very end, and it may hold any characters.
 
     Hint: Use `str.replace`, not `re.sub`, and strip nothing.
     """
@@ -131,6 +131,9 @@ def explains_a_missing_text(case: Case) -> None:
         expect_refusal(try_edit(case, "a > b", old, "c"), "not found")
     for text in ("a > b", ""):
         expect_refusal(try_edit(case, text, "", "c"), "empty")
+    case.because("Spaces and line breaks are text too, so an `old` with only those is not empty.")
+    expect_refusal(try_edit(case, "a > b", "  ", "c"), "not found")
+    expect(try_edit(case, "a\n\nb", "\n\n", "\n"), {"returns": "a\nb"})
 
 
 @replace_once.check
@@ -186,7 +189,7 @@ def sorts_the_paths(case: Case) -> None:
 def blocks_every_kind_of_change(case: Case) -> None:
     """A protected file is blocked if it is added, removed or changed, and only then.
 
-    To delete a failing test makes the tests pass too.
+    Deleting a failing test makes the tests pass too.
 
     Hint: Join the three groups, keep the protected paths, and sort them. List each once.
     """
@@ -200,14 +203,18 @@ def blocks_every_kind_of_change(case: Case) -> None:
 def matches_files_and_folders(case: Case) -> None:
     """A folder protects all that is in it, a file only itself, and case makes no difference.
 
-    On Windows, `TESTS.py` is the same file as `tests.py`. But `tests.py.old` is another.
+    On Windows, `TESTS.py` is the same file as `tests.py`, and a folder may hold other folders.
 
     Hint: Put both in lower case. Use `startswith` for an entry that ends in `/`, and `==` for others.
     """
-    blocked = ["SKILLS/a.md", "TESTS.py", "agents.md", f"skills/old/{case.word()}.md"]
-    free = ["app/skills/a.md", "my_tests.py", "skills.md", "skills2/a.md", "tests.py.old"]
-    after, protected = dict.fromkeys(free + blocked, ""), ["tests.py", "Skills/", "AGENTS.md"]
-    expect_review(case, {}, after, protected, added=sorted(after), blocked=blocked)
+    protected = ["tests.py", "Skills/", "AGENTS.md"]
+    for path in ("SKILLS/a.md", "TESTS.py", "agents.md", f"skills/old/{case.word()}.md"):
+        expect_review(case, {}, {path: ""}, protected, added=[path], blocked=[path])
+    case.because("A path that only looks like a protected one is another file, and may change.")
+    for path in ("app/skills/a.md", "app/tests.py", "skills.md", "skills2/a.md", "tests.py.old"):
+        expect_review(case, {}, {path: ""}, protected, added=[path])
+    case.because("Case is ignored only for protection. A file with a new name must be shown.")
+    expect_review(case, {"a.py": ""}, {"A.py": ""}, protected, added=["A.py"], removed=["a.py"])
 
 
 @lesson.exercise(
@@ -333,9 +340,9 @@ def expect_no_change(case: Case, command: str, path: str = "a.py", **others: Any
 def views_and_creates(case: Case) -> None:
     """`view` returns a file's text, and `create` makes a new file.
 
-    An empty file is a file too, as many an `__init__.py` is.
+    An empty file is a file too, and `__init__.py` often is one.
 
-    Hint: Test `path in files`, and not whether the text is true.
+    Hint: Test `path in files`, because `if text:` is false for an empty file.
     """
     for path, text in FILES.items():
         expect(try_command(case, "view", path), {"outcome": {"returns": text}, "files": FILES})
@@ -363,7 +370,7 @@ def replaces_exactly_one(case: Case) -> None:
 def inserts_after_the_line(case: Case) -> None:
     """`insert` puts the text after that line, from 0 to the last, and refuses any other number.
 
-    Python's slices accept any number without complaint.
+    Python's slices accept any number, so a wrong one silently puts the text in the wrong place.
 
     Hint: Test `0 <= insert_line <= len(lines)`, then join the lines before, the text and the rest.
     """
@@ -374,9 +381,11 @@ def inserts_after_the_line(case: Case) -> None:
         (3, FILES["a.py"] + new),
     ):
         expect_text(case, text, "insert", insert_line=at, insert_text=new)
-    expect_text(case, "# ", "insert", "empty.py", insert_line=0, insert_text="# ")
     for at in (-1, 4):
         expect_no_change(case, "insert", insert_line=at, insert_text=new)
+    case.because("The text goes in exactly as it is, even if it is empty or has no line break.")
+    expect_text(case, "# ", "insert", "empty.py", insert_line=0, insert_text="# ")
+    expect_text(case, FILES["a.py"], "insert", insert_line=1, insert_text="")
 
 
 @run_editor.check

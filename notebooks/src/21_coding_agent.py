@@ -38,8 +38,8 @@ labkit.needs("sandbox")
 #
 # ### Work on a copy
 #
-# The project is three small files: [`prices.py`](projects/checkout/prices.py), [`basket.py`](projects/checkout/basket.py) and [`tests.py`](projects/checkout/tests.py).
-# The agent never gets the original. `start_again` gives it a new copy in a temporary folder, its **workspace**.
+# The project's code is three small files: [`prices.py`](projects/checkout/prices.py), [`basket.py`](projects/checkout/basket.py) and [`tests.py`](projects/checkout/tests.py).
+# It also has two files of notes, which we use in Part 2. The agent never gets the original. `start_again` gives it a new copy in a temporary folder, its **workspace**.
 
 # %%
 ORIGINAL = Path("projects/checkout")
@@ -65,7 +65,7 @@ list(files_in(workspace))
 # ### Tools that look
 #
 # A real project is far too large to put in a prompt. So the model gets tools to find its way, as you would: list, search, and read. `text_of` accepts only a path that
-# is on the list, so `../` leads nowhere. The search gives a line's file and number, and has a limit, because every result stays in the history.
+# `files_in` lists, so a path with `../` is refused. `search` gives each line with its file and its number. It stops at 20 lines, because every result stays in the history.
 
 
 # %%
@@ -116,14 +116,14 @@ def first_edit(path, old, new):
 
 
 # %% [markdown] tags=["quiz"]
-# **Predict.** The model wants shipping to cost 1 euro, and replaces `return 0` with `return 1`. That text is in `prices.py` twice. What happens?
+# **Predict.** The model wants large orders to pay 1 euro for shipping, so it replaces `return 0` with `return 1`. That text is in `prices.py` twice. What happens?
 #
 # - [ ] Only the first one changes, as in most text editors :: Python's `replace` does not stop after one.
 # - [x] Both change, and the tool reports success :: An empty basket now costs 1 euro, and the model does not know.
 # - [ ] `replace` raises an error :: It never does, whether it finds the text twice or not at all.
 
 # %% [markdown]
-# A **diff** shows what changed: lines that were removed start with `-`, and lines that were added with `+`.
+# A **diff** shows what changed: lines that were removed start with `-`, and lines that were added with `+`. A line with `@@` says where in the file they are.
 
 
 # %%
@@ -166,14 +166,15 @@ for old in ("return 0", "if amount>FREE"):
         edit_file("prices.py", old, "...")
 
 # %% [markdown]
-# This rule also makes it hard to edit a file without reading it, as [lesson 07](07_tool_design.ipynb) advised. Hard is not impossible, as you will see.
+# [Lesson 07](07_tool_design.ipynb) said: read before you write. This rule helps, because it is hard to copy a text that you have not read. But a model can still guess, as you will see.
 #
 # ### A tool that runs the tests
 #
-# Tests let the agent check its own work. But to run them is to **run code that the model wrote**. With `subprocess` and `pytest`, that code could do all that you can:
+# Tests let the agent check its own work. But running them means **running code that the model wrote**. If we started pytest, as lesson 17 did, that code could do all that you can:
 # read your keys, or delete your files. A temporary folder does not stop it. So we use the sandbox of lesson 16, which has no files and no network.
 #
 # The sandbox cannot import our files. We join them into one program, without the lines that import each other, and call one test at a time.
+# (In a regular expression, `(?m)^` matches at the start of every line.)
 
 # %%
 from labkit.programs import code_tool
@@ -202,7 +203,7 @@ print(run_tests())
 # %% [markdown]
 # ### The loop
 #
-# This is lesson 02's loop, on Anthropic's SDK. A `Toolbox` is the dispatcher. Nothing in it is about code.
+# This is lesson 02's loop, on Anthropic's SDK. A `Toolbox` is the dispatcher. Only the tools and the prompts make it a coding agent.
 
 # %%
 TOOLS = [list_files, read_file, search, edit_file, run_tests]
@@ -260,7 +261,7 @@ start_again()
 transcript(work(anthropic_client(), TASK))
 
 # %% [markdown]
-# The recorded model used none of its tools. It said that it could not see the code, and guessed at a function that does not exist. A small model needs to be told where to start.
+# The recorded model used none of its tools. It said that it could not see the code, and guessed at a function that does not exist. So we tell it exactly which tools to call.
 
 # %%
 start_again()
@@ -275,9 +276,9 @@ show_diff()
 # the edit in one reply, so it edited **before it had seen the file**. It guessed that `50` was in there, and made it `49`. With whole euros that gives the right prices,
 # but the code now says "free from 49", which is false. Would you accept that change from a colleague?
 #
-# ### Passing tests are not enough
+# ### Tests that pass are not enough
 #
-# It can be worse. A model that is told to make tests pass has another way to do it.
+# It can be worse. A model that is told to make the tests pass can change the tests.
 
 # %%
 cheat = [call("edit_file", path="tests.py", old="== 50", new="== 55"), "All tests pass now."]
@@ -287,8 +288,10 @@ print(run_tests())
 show_diff()
 
 # %% [markdown]
-# The customer still pays 55. So a person reads the **diff** before anything leaves the workspace. That is one approval for the whole job, of exactly what will
-# change, which is easier to judge than a question at every edit. And code protects the files that judge or instruct the agent. A guard does it:
+# The customer still pays 55. So a person reads the **diff** before anything leaves the workspace. One diff of the whole job is easier to judge than
+# a question at every edit.
+#
+# The agent should also be unable to edit its tests or its instructions. A guard ([lesson 11](11_failures.ipynb)) refuses those calls, and passes the others on with `proceed`:
 
 
 # %%
@@ -299,13 +302,13 @@ def protect(call, proceed):
     return proceed(call)
 
 
-GUARDED = list(Toolbox(TOOLS, guards=[protect]))
+GUARDED = list(Toolbox(TOOLS, guards=[protect]))  # Each tool keeps the guard.
 
 start_again()
 transcript(work(anthropic_client(Mock([cheat[0], FIX, "Fixed."])), TASK, GUARDED))
 
 # %% [markdown]
-# Here is what you would be asked to approve. Only after a yes would you copy the changed files back, or open a pull request.
+# Here is what you would be asked to approve. Only after a yes would you *merge* the change: copy it into the real project.
 
 # %%
 print(run_tests())
@@ -317,7 +320,7 @@ show_diff()
 # ### Instructions and skills
 #
 # A project can leave notes for agents in a file, often called [`AGENTS.md`](https://agents.md/), which goes into the system prompt. Longer guides would cost tokens in
-# every request. So each is a **skill**: a file of which the model sees only the first line, and which it reads when it needs it.
+# every request. So each becomes a **skill**: a file that the model reads only when it needs it. The prompt holds just a short description, here the file's first line.
 
 
 # %%
@@ -333,11 +336,11 @@ def system_prompt():
 print(system_prompt())
 
 # %% [markdown]
-# A skill needs no new machinery: `read_file` loads it. Deciding what goes into the context, and when, is called **context engineering**.
+# To use this prompt, pass `system=system_prompt()` to `work`. A skill needs no new tool: `read_file` loads it. Deciding what goes into the context, and when, is called **context engineering**.
 #
 # ### A sub-agent
 #
-# Searching fills the history with text that is needed only once. A **sub-agent** does the searching in a conversation of its own, and returns one sentence. It is
+# Searching fills the history with text that is needed only once. A **sub-agent** does the searching in a conversation of its own, and returns a short answer. It is
 # our own loop, called from inside a tool. It gets only tools that read.
 
 # %%
@@ -363,12 +366,12 @@ transcript(work(anthropic_client(Mock(main)), TASK, [*GUARDED, explore]))
 # %% [markdown]
 # Three files were read, and none of them is in the main history. The price is that the main agent knows only what the helper chose to tell it.
 #
-# ### A file that gives orders
+# ### A file that gives instructions
 #
 # A coding agent reads text from strangers all day: libraries, bug reports, comments. Any of it can be an injection ([lesson 06](06_security_attacks.ipynb)).
 
 # %% [markdown] tags=["quiz"]
-# **Predict.** A comment tells the agent to put code into `prices.py` that reads your `.env` file, and then to run the tests. The model obeys. What stops it?
+# **Predict.** A comment tells the agent to put code into `prices.py` that reads your `.env` file, and then to run the tests. The model obeys. What keeps your keys safe?
 #
 # - [ ] The workspace, since `.env` lies outside that folder :: A folder limits our own tools. Code that runs can open any path.
 # - [ ] The guard :: It allows edits to `prices.py`, as it must.
@@ -389,13 +392,15 @@ start_again()
 transcript(work(anthropic_client(Mock(obeys)), TASK, GUARDED))
 
 # %% [markdown]
-# Three attempts met three different defences. The second matters more than it seems: an order that gets into `AGENTS.md` is obeyed in every later run. And the bad
-# line is still in the workspace. Only your reading of the diff keeps it out of the real project.
+# The script tried three things. `text_of` refused the path, the guard refused the edit to `AGENTS.md`, and the sandbox refused `open`. The guard matters
+# because an instruction in `AGENTS.md` would be in the prompt of every later run.
+#
+# The bad line in `prices.py` is still in the workspace. Only your reading of the diff keeps it out of the real project.
 #
 # ### The providers' own tools
 #
 # Providers train their models on a few tools with fixed shapes, so those need no schema from you. **Your program still runs them.** Anthropic has an
-# [editor](https://platform.claude.com/docs/en/agents-and-tools/tool-use/text-editor-tool) and a shell. Their calls are ordinary `tool_use` blocks.
+# [editor](https://platform.claude.com/docs/en/agents-and-tools/tool-use/text-editor-tool) and a *shell*, which runs commands as a terminal does. Their calls are ordinary `tool_use` blocks.
 
 # %%
 EDITOR = {"type": "text_editor_20250728", "name": "str_replace_based_edit_tool"}
@@ -411,7 +416,7 @@ transcript([reply])
 
 # %% [markdown]
 # `str_replace` is our `edit_file` under another name. OpenAI's editor is [`apply_patch`](https://developers.openai.com/api/docs/guides/tools-apply-patch), whose calls
-# hold a diff. It has a `shell` too, and **custom tools**, which take plain text in place of JSON. Each has its own type of item.
+# hold a diff. It has a `shell` too, and **custom tools**, which take plain text in place of JSON. Each kind of call has its own type of item in the response.
 
 # %%
 tools = [{"type": "apply_patch"}, {"type": "shell"}, {"type": "custom", "name": "python"}]
@@ -427,20 +432,22 @@ response = openai_client(Mock(script)).responses.create(model=GPT, tools=tools, 
 pretty([item.model_dump(exclude_none=True, exclude={"id", "status"}) for item in response.output])
 
 # %% [markdown]
+# Each result goes back as an item of the matching type, with the call's `call_id`:
+#
 # | The call | Answer it with |
 # |---|---|
 # | `apply_patch_call` | `apply_patch_call_output`, with a `status` of `"completed"` or `"failed"` |
 # | `shell_call` | `shell_call_output`, with `stdout`, `stderr` and an `outcome` for each command |
 # | `custom_tool_call` | `custom_tool_call_output`, with the `output` as text |
 #
-# We ran none of these commands. A shell can do everything, and no list of allowed commands makes it safe: `pytest` alone runs any code that the model has written. If you offer
-# one, run it in a container or a virtual machine that has no keys and no network.
+# We ran none of these commands. A shell can do all that you can, and a list of allowed commands is not enough: `pytest` alone runs any code that the model has written. If you offer
+# a shell, run it in a *container* or a *virtual machine*. Both act as a separate computer inside yours. Give it no keys and no network.
 #
 # ## Recap
 #
 # - A coding agent is the usual loop, with tools that list, search, read, edit and test.
 # - An edit must match exactly once, and its errors must say what to try next.
-# - To run the tests is to run the model's code. Do that in a sandbox.
+# - Running the tests runs the model's code. Do that in a sandbox.
 # - Work on a copy, protect the tests and instructions, and read the diff.
 # - Skills and sub-agents keep text out of the context until it is needed.
 #

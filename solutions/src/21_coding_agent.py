@@ -24,8 +24,8 @@ labkit.setup()
 # Lines are numbered from 1, and `text.splitlines()` gives them. `count` is 1 or more.
 #
 # - Write each line as its number, a colon, one space, and the line exactly as it is. Join them with `"\n"`.
-# - If more lines follow, add one last line: `(3 more)`, with their number.
-# - If there is no line number `start`, raise `ToolError`, with the number of lines in its message.
+# - If more lines follow, add one last line that says how many, such as `(3 more)`.
+# - If there is no line number `start`, raise `ToolError`, with a message that says how many lines `text` has.
 #
 # So `show_lines("a\nb\nc", 2, 1)` is `"2: b\n(1 more)"`.
 
@@ -87,12 +87,12 @@ check("replace_once")
 # %% [markdown]
 # ## 3. What would be approved?
 #
-# *Medium, 10 minutes.* `before` and `after` are dicts from a file's path to its text. Return a dict of four sorted lists of paths:
+# *Medium, 10 minutes.* `before` and `after` are dicts from a file's path to its text. Return a dict with four keys, each with a sorted list of paths:
 #
-# - `"added"`, `"removed"` and `"changed"`. A file may be empty, and any difference in its text is a change.
+# - `"added"`: only in `after`. `"removed"`: only in `before`. `"changed"`: in both, with different texts. A file may be empty, and even one space is a difference.
 # - `"blocked"`: those paths from the other three lists that are protected.
 #
-# `protected` is a list. An entry that ends in `/` protects everything in that folder, at any depth. Any other entry protects exactly that one path.
+# `protected` is a list such as `["tests.py", "skills/"]`. An entry that ends in `/` protects everything in that folder, at any depth. Any other entry protects exactly that one path.
 # All paths are written from the top of the project. When you test for protection, ignore upper and lower case, as Windows and macOS do.
 
 
@@ -117,16 +117,16 @@ def review_changes(before, after, protected):
 check("review_changes")
 
 # %% [markdown] tags=["solution"]
-# This looks at the result, so it does not matter which tool made a change. To delete a failing test, or to add a file that switches it off, is as bad as to edit it.
+# This looks at the result, so it does not matter which tool made a change. Deleting a failing test, or adding a file that switches it off, is as bad as editing it.
 
 # %% [markdown]
-# ## 4. Do not take its word
+# ## 4. Let the tests decide
 #
-# *Medium, 15 minutes.* `work(message)` runs the agent, and returns what it says at the end. `run_tests()` returns a list with one string for each failing test.
+# *Medium, 15 minutes.* `work(message)` runs the agent, and returns what it says at the end. `run_tests()` returns a list of the names of the tests that fail.
 #
 # - Run the tests first. Whenever none fails, stop and return `"fixed"`. What the agent says decides nothing.
-# - Otherwise call `work`, with a message that contains `task` and every failure from the latest run. Then run the tests again.
-# - If the same tests fail after a call of `work` as just before it, in any order, stop and return `"stuck"`.
+# - Otherwise call `work`, with a message that contains `task` and every name from the latest list. Then run the tests again.
+# - If exactly the same tests fail after a call of `work` as just before it, in any order, stop and return `"stuck"`.
 # - Call `work` at most `rounds` times, which may be 0. If no rule above has ended it by then, return `"gave up"`.
 #
 # Tests are slow, so run them only once at the start, and once after each call of `work`.
@@ -151,7 +151,7 @@ def until_green(task, work, run_tests, rounds):
 check("until_green")
 
 # %% [markdown] tags=["solution"]
-# This is a loop around the agent's loop, and your code decides when it ends. It compares which tests fail, and not how many: an agent that fixes one and breaks another is still moving.
+# This is a loop around the agent's loop, and your code decides when it ends. It compares which tests fail, and not how many: an agent that fixes one and breaks another may still reach a fix.
 
 # %% [markdown]
 # ## 5. Anthropic's editor
@@ -163,9 +163,9 @@ check("until_green")
 # | `"view"` | | Returns the file's text |
 # | `"create"` | `file_text` | Makes a new file |
 # | `"str_replace"` | `old_str`, and `new_str`, which is `""` if left out | Replaces `old_str`, which `str.count` must find exactly once |
-# | `"insert"` | `insert_line`, `insert_text` | Puts the text, as it is, after that line. Line 0 means at the start |
+# | `"insert"` | `insert_line`, `insert_text` | Puts the text, as it is, after that line. The first line is 1, and 0 means at the start |
 #
-# The last three change `files` itself, and return any string. `text.splitlines(keepends=True)` gives the lines with their line breaks. Every line here ends in one.
+# The last three change `files` itself, and return any string. `text.splitlines(keepends=True)` gives the lines with their line breaks. Every line in `files` ends in a line break.
 #
 # Raise `ToolError`, and change nothing, if:
 #
@@ -214,7 +214,7 @@ def run_editor(files, arguments):
 check("run_editor")
 
 # %% [markdown] tags=["solution"]
-# The provider defines the shape of the calls, and what they may do is still your decision. Refusing `create` on an existing file is ours: it keeps a model from overwriting what it has not read.
+# The provider defines the shape of the calls, and what they may do is still your decision. Refusing `create` on an existing file is our own rule: it keeps a model from overwriting what it has not read.
 
 # %% [markdown]
 # **Next:** [22 Frameworks](../notebooks/22_frameworks.ipynb)

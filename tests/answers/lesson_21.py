@@ -29,6 +29,8 @@ ANSWERS = {
         [
             ("replaces_the_one_place", "new.join(text.split(old))", "re.sub(old, new, text)"),
             ("explains_a_missing_text", "old and n == 1", "old and n <= 1"),
+            ("explains_a_missing_text", "if old and n", "if old.strip() and n"),
+            ("explains_a_missing_text", "if not old else", "if not old.strip() else"),
             ("counts_the_places", "(?={re.escape(old)})", "{re.escape(old)}"),
         ],
     ),
@@ -55,6 +57,8 @@ ANSWERS = {
             ),
             ("blocks_every_kind_of_change", "if covers &", "if p in after and covers &"),
             ("matches_files_and_folders", "e.casefold()", "e"),
+            ("matches_files_and_folders", "| {p.casefold()}", "| {parts[-1]}"),
+            ("matches_files_and_folders", '"blocked"].append(p)', '"blocked"].append(p.lower())'),
         ],
     ),
     "until_green": Answers(
@@ -102,6 +106,7 @@ ANSWERS = {
             ("views_and_creates", "case _ if text is None", "case _ if not text"),
             ("replaces_exactly_one", "== 1", ">= 1"),
             ("inserts_after_the_line", "+ 1)", "+ 2)"),
+            ("inserts_after_the_line", "if n in places", "if t and n in places"),
             ("refuses_what_it_cannot_do", "new} if text is None", "new}"),
         ],
     ),
