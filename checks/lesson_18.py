@@ -221,6 +221,12 @@ def checks_the_title(case: Case) -> None:
         ("a", False),
     ):
         use(case, [], case.word("ada_"), "add_task", fails, title=title)
+    case.because("Spaces count too. If you measure a title without them, store it without them.")
+    arguments = {"title": "a" + " " * 80}
+    given = f"ada calls add_task with {arguments}"
+    got = case.observe(given, rows=[], user="ada", name="add_task", arguments=arguments)
+    stored = [task["title"] for _, task in got["rows"]]
+    require(stored in ([], ["a"]), "no stored title of more than 80 characters", stored)
 
 
 @tracker_tools.check
@@ -251,7 +257,8 @@ def marks_each_tool(case: Case) -> None:
 )
 def tracker_chat_app(answer: Any, requests: list[list[Any]], secret: str) -> list[Json]:
     clock, asked, replies = ManualClock(), [], []
-    errors = {kind.__name__: kind for kind in (TimeoutError, ConnectionError, KeyError)}
+    kinds = (TimeoutError, ConnectionError, ConnectionResetError, KeyError, PermissionError)
+    errors = {kind.__name__: kind for kind in kinds}
 
     def ask(user: str, message: str) -> str:
         asked.append(message)
@@ -265,7 +272,7 @@ def tracker_chat_app(answer: Any, requests: list[list[Any]], secret: str) -> lis
             asked.clear()
             try:
                 reply = client.post("/chat", json={"message": message}, headers={"X-User": user})
-            except KeyError as error:
+            except (KeyError, PermissionError) as error:
                 if error.args != (secret,):
                     raise
                 # Under a server, FastAPI answers so for any exception that is not caught.
@@ -345,6 +352,11 @@ def maps_failures(case: Case) -> None:
     replies = chats(case, *((0, "ada", kind, status) for kind, status in kinds), secret=secret)
     bodies = [reply["body"] for reply in replies]
     require(secret not in str(bodies), f"no reply that holds {secret}", bodies)
+    case.because(
+        "A `ConnectionResetError` is a `ConnectionError`. Other kinds of `OSError` are not."
+    )
+    requests = (0, "ada", "ConnectionResetError", 503), (0, "ada", "PermissionError", 500)
+    chats(case, *requests, secret=secret)
 
 
 @lesson.exercise(
@@ -628,6 +640,9 @@ def reports_failures_truthfully(case: Case) -> None:
         expect_statuses(replies, status, 200, 200, 200)
         expect([reply["body"] for reply in replies[2:]], [{"answer": None}] * 2, "replies 3 and 4")
         expect_deleted(replies[3], ("ada", task))
+    case.because('`{"answer": None}` is a 200 too, so a repeat gets it again and runs nothing.')
+    replies = converse(case, [[task], None, "Done."], ("ada",), ("ada", 0, True), ("ada", 0, False))
+    expect([reply["body"] for reply in replies[1:]], [{"answer": None}] * 2, "replies 2 and 3")
     case.because("With `max_steps=4`, the fourth request may still bring the answer.")
     replies = converse(case, [[], [], [], "Done."], ("ada",))
     expect(replies[0]["body"], {"answer": "Done."}, "the reply")

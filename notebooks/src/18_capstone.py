@@ -2,7 +2,7 @@
 # # 18 · Capstone: the assistant as a service
 #
 # Juniper Outdoor is putting its assistant on the web. Until now it has had one patient user: you. From
-# today it has strangers, several at once, who double-click and lose their signal, and it takes real orders.
+# today it has strangers, several at once, who double-click and lose their connection, and it takes real orders.
 # This lesson puts the course together in one small service, and then tries to make it misbehave.
 #
 # **You will be able to**
@@ -89,8 +89,8 @@ with TestClient(first_app) as visitor:
 world_diff(first_shop, before)
 
 # %% [markdown]
-# Count what went wrong. A stranger ordered as Boris, who is customer 2. They chose the price. Nobody confirmed, whatever the
-# description says. It happened twice. And the shop has no stoves.
+# Count what went wrong. A stranger ordered as Boris, who is customer 2. They chose the price. Nobody confirmed, although the
+# tool's description asks for that. It happened twice. And the shop has no stoves.
 #
 # A better model would do this less often, and that is not enough. **Identity, price, stock and consent belong in
 # code.** The real service, in [`servers/shop_service`](servers/shop_service/__init__.py), has four layers. Each asks its own
@@ -100,7 +100,7 @@ world_diff(first_shop, before)
 #
 # ## From the inside out
 #
-# [`store.py`](servers/shop_service/store.py) holds the rules that must be true whoever asks. This is its only write:
+# [`store.py`](servers/shop_service/store.py) holds the rules that must be true whoever asks. Only this function in it changes the database:
 
 # %%
 from servers.shop_service import store
@@ -263,7 +263,7 @@ new_orders()
 
 # %% [markdown]
 # She gets the same receipt, and no second order. The offer's id serves as the idempotency key of lesson 11. Here is the
-# code. Find the four ways in which it can end before it reaches `carry_out`, which places the order.
+# code. Find the four ways in which it can end before it reaches `carry_out`, which places the order. (`:=` stores a value in a name, inside an `if`.)
 
 # %%
 source(Desk.confirm)
@@ -358,7 +358,7 @@ for name, (script, trouble) in troubles.items():
 #
 # ## Limits
 #
-# Every message costs you money, and costs its sender nothing. So the cheap refusals come first, before the model is asked.
+# Every message costs you money, and costs its sender nothing. So check the size and the rate first, before the model is asked.
 
 # %%
 from collections import Counter

@@ -42,7 +42,7 @@
 # TestClient(example_app()).post("/notes/inbox", json={"text": "Hi"}, headers={"X-User": "ada"})
 # ```
 #
-# From exercise 3 on, take the user's name from the header `X-User`. That stands in for the login of exercise 1, to keep
+# From exercise 3 on, take the user's name from the header `X-User`. That replaces the login of exercise 1, to keep
 # the answers short. A public service must never trust such a header.
 
 # %%
@@ -61,7 +61,7 @@ labkit.setup()
 # %% [markdown]
 # ## 1. Whose tasks?
 #
-# *Warm-up, 10 minutes.* `tokens` maps tokens to users' names. `tasks` maps ids, which are integers, to dicts such as
+# *Warm-up, 10 minutes.* `tokens` maps tokens, which have no spaces, to users' names. `tasks` maps ids, which are integers, to dicts such as
 # `{"owner": "ada", "title": "Count the mugs", "done": False}`. Return an app with one route, `GET /tasks/{task_id}`.
 #
 # - The header `Authorization` holds `Bearer`, a space and a token. If it is missing, has another form or holds an unknown
@@ -165,6 +165,8 @@ check("tracker_tools")
 # - A 422 or a 429 does not call `ask`, and does not count.
 # - If `ask` raises `TimeoutError`, answer 504; for `ConnectionError`, 503; for anything else, 500. No reply holds the
 #   exception's text.
+#
+# Here, requests come one at a time.
 
 
 # %%
@@ -201,7 +203,7 @@ def tracker_chat_app(ask, clock):
 check("tracker_chat_app")
 
 # %% [markdown] tags=["solution"]
-# The slot is taken before `ask` runs, since a failed run costs tokens too. The lock covers only the counting. Held round
+# The slot is taken before `ask` runs, since a failed run costs tokens too. The lock is for a real server, where requests overlap. It covers only the counting. Held during
 # `ask`, it would make every user wait for the slowest. This window slides, while the lesson's starts again each minute and
 # so allows a double burst across the boundary.
 
@@ -265,9 +267,9 @@ check("tracker_add_app")
 # *Stretch, 30 minutes.* `tools_of(user)` gives a user's tools, such as those of exercise 2, and `model` is ready for
 # `Agent(model, tools, max_steps=4)`. Each message starts a new conversation. Return an app with two routes.
 #
-# `POST /chat` takes `{"message": ...}` and runs the agent. `POST /approvals/{approval_id}` takes `{"approve": true}` or `false`,
-# and carries on with `agent.resume(run, approve=shown)`, where `shown` is the calls that this id was given for, or with `approve=[]`.
-# Both answer according to `run.stop`:
+# `POST /chat` takes `{"message": ...}` and runs the agent. `POST /approvals/{approval_id}` takes `{"approve": true}` or `false`.
+# For `true`, it calls `agent.resume(run, approve=shown)`, where `shown` is the calls that were shown with this id. For `false`, it passes `approve=[]`.
+# Both routes answer according to `run.stop`:
 #
 # | `run.stop` | Status | Body |
 # |---|---|---|
@@ -278,7 +280,7 @@ check("tracker_add_app")
 # - An id is a string that fits in a URL, such as `secrets.token_hex()`. A user may have several approvals open.
 # - An id that is unknown or another user's gets 404, and stays open for its owner.
 # - A resumed run may pause again. That needs a new id, and a new yes.
-# - Once an id has been answered with a 200, it gives that same reply for ever, and runs nothing.
+# - Once an id has been answered with a 200, it gives that same reply for ever, to a yes or a no, and runs nothing.
 # - If the model raises during `/chat`, answer 503.
 # - `resume` runs the approved calls first, so it must never look like a failure. If it raises, or the table says 502, answer
 #   200 with `{"answer": None}` instead.

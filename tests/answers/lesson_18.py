@@ -53,6 +53,7 @@ ANSWERS = {
             ("keeps_users_apart", '"No."', "str(task_id in tasks)"),
             ("checks_the_title", "<= 80", "< 80"),
             ("checks_the_title", "title.isspace() or ", ""),
+            ("checks_the_title", "len(title)", "len(title.strip())"),
             ("marks_each_tool", "(destructive=True)", ""),
         ],
     ),
@@ -70,7 +71,7 @@ ANSWERS = {
                 log.append((x_user, clock.now()))
                 try:
                     return dict(answer=ask(x_user, body["message"]))
-                except OSError as e:
+                except (TimeoutError, ConnectionError) as e:
                     raise HTTPException(504 if isinstance(e, TimeoutError) else 503, "Sorry")
             return api
         """,
@@ -82,6 +83,7 @@ ANSWERS = {
             ("limits_each_user", "math.ceil", "round"),
             ("maps_failures", '"Sorry"', "str(e)"),
             ("maps_failures", "504 if", "408 if"),
+            ("maps_failures", "(TimeoutError, ConnectionError)", "OSError"),
             ("maps_failures", "as e:", "as e:\n            log.pop()"),
         ],
     ),
@@ -152,6 +154,11 @@ ANSWERS = {
             ("binds_an_approval_to_its_user", 'f"n{len(kept)}"', "who"),
             ("spends_an_approval_once", '"reply" not in it', 'it["run"].pending'),
             ("reports_failures_truthfully", ", max_steps=4", ""),
+            (
+                "reports_failures_truthfully",
+                'it["reply"] = dict(answer=None)',
+                "return dict(answer=None)",
+            ),
             ("reports_failures_truthfully", "except Exception", "except OSError"),
             (
                 "reports_failures_truthfully",
