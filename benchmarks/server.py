@@ -15,6 +15,7 @@ from benchmarks.timing import medians
 from labkit.providers import ChatCompletions
 
 HEADERS = {"content-type": "application/json", "authorization": "Bearer mock"}
+ROUNDS = 15
 
 
 def start(command, cleanup):
@@ -49,28 +50,30 @@ def made_up(size):
     return [json.dumps({"model": model.model, **body}).encode() for body in bodies]
 
 
+def rivals(folder, most_requests, llmock, aimock):
+    """Pairs that do the same job: labkit's command, and the other server's name and command."""
+    ours = [sys.executable, "-m", "labkit", "serve"]
+    script, fixtures = Path(folder, "script.json"), Path(folder, "fixtures.json")
+    script.write_text(json.dumps(["Hello."] * most_requests), "utf-8")
+    fixture = {"match": {}, "response": {"content": "Hello."}}
+    fixtures.write_text(json.dumps({"fixtures": [fixture]}), "utf-8")
+    fixed = aimock and [aimock, "-f", fixtures, "--log-level", "silent", "-p"]
+    simulated = llmock and [llmock, "serve", "--host=127.0.0.1", "--log-level=error", "--port"]
+    return {
+        "a fixed reply": ([*ours, "--script", script, "--port"], "aimock", fixed),
+        "the simulator": ([*ours, "--port"], "llmock", simulated),
+    }
+
+
 def main(requests, llmock, aimock):
     loads = {name: made_up(size) for name, size in SIZES.items()}
     if requests:
         loads[requests.name] = requests.read_bytes().splitlines()
+    most = (ROUNDS + 1) * sum(map(len, loads.values()))
     with TemporaryDirectory() as folder, ExitStack() as cleanup:
-        commands = {"labkit": [sys.executable, "-m", "labkit", "serve", "--port"]}
-        if llmock:
-            commands["llmock"] = [
-                llmock,
-                "serve",
-                "--host=127.0.0.1",
-                "--log-level=error",
-                "--port",
-            ]
-        if aimock:  # It needs a fixture, and gets one fixed reply for every request.
-            fixtures = Path(folder, "fixtures.json")
-            fixture = {"match": {}, "response": {"content": "Hello."}}
-            fixtures.write_text(json.dumps({"fixtures": [fixture]}), "utf-8")
-            commands["aimock"] = [aimock, "-f", fixtures, "--log-level", "silent", "-p"]
-        ports = [start(command, cleanup) for command in commands.values()]
-        for load, bodies in loads.items():
-            times = medians(*(sender(port, bodies) for port in ports))
-            for name, seconds in zip(commands, times, strict=True):
-                ratio = f"   labkit is {seconds / times[0]:.2f}x as fast" * (name != "labkit")
-                print(f"  {load:<22}{name:<8}{len(bodies) / seconds:>8,.0f} requests/s{ratio}")
+        for job, (ours, rival, theirs) in rivals(folder, most, llmock, aimock).items():
+            ports = [start(command, cleanup) for command in (ours, theirs) if command]
+            for load, bodies in loads.items():
+                seconds, *other = medians(*(sender(port, bodies) for port in ports), rounds=ROUNDS)
+                ratio = "".join(f"   {one / seconds:.2f}x as fast as {rival}" for one in other)
+                print(f"  {job:<15}{load:<22}{len(bodies) / seconds:>8,.0f} requests/s{ratio}")

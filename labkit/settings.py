@@ -104,6 +104,7 @@ def without_keys(text: str, others: Iterable[str] = ()) -> str:
     return text
 
 
+@lru_cache(maxsize=1024)  # Every result of a tool makes us go through the whole environment.
 def _is_key_name(name: str) -> bool:
     return name.upper().endswith(
         ("API_KEY", "ADMIN_KEY", "ACCESS_KEY", "SECRET_KEY", "_TOKEN", "_SECRET")

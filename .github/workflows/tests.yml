@@ -33,6 +33,32 @@ jobs:
           ruff format --check .
           mypy
           lint-imports
+          .ci/wheels
+
+  conda:
+    runs-on: ubuntu-latest
+    timeout-minutes: 30
+    defaults:
+      run:
+        shell: bash -el {0}
+    steps:
+      - uses: actions/checkout@v5
+      - uses: mamba-org/setup-micromamba@v2
+        with:
+          environment-file: environment.yml
+      - run: labkit doctor
+      - run: pytest --nbval notebooks/0[0-6]_*.ipynb
+
+  lowest-versions:
+    runs-on: ubuntu-latest
+    timeout-minutes: 45
+    steps:
+      - uses: actions/checkout@v5
+      - uses: actions/setup-python@v6
+        with:
+          python-version: "3.11"
+      - run: python run.py --help
+      - run: .ci/lowest
 
   # Past the version ranges on purpose: this is the early warning that an SDK has moved on.
   newest-sdks:

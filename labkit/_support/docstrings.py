@@ -1,6 +1,8 @@
 """Split a docstring into what describes the tool, and what describes each parameter."""
 
 import re
+from collections.abc import Mapping
+from functools import lru_cache
 
 import docstring_parser
 
@@ -12,7 +14,8 @@ _PARAMETERS = re.compile(
 _FOR_PROGRAMMERS = re.compile(_SECTION.format("Returns|Yields|Raises|Examples?|Attributes"), re.M)
 
 
-def read_docstring(doc: str) -> tuple[str, dict[str, str]]:
+@lru_cache(maxsize=1024)  # A service makes the same tools again for every user.
+def read_docstring(doc: str) -> tuple[str, Mapping[str, str]]:
     """Google's, NumPy's, Sphinx's and Epydoc's styles are all read."""
     doc += "\n"
     if sections := _PARAMETERS.findall(doc):

@@ -19,6 +19,7 @@ from labkit._support.text import whole_characters
 
 MAX_ITEMS = 100_000  # Of a generator or a cursor, which may have no end.
 MAX_DEPTH = 100
+_STRICT = json.JSONEncoder(ensure_ascii=False, allow_nan=False)
 
 Substitute = Callable[[Any], str | None]  # Text to stand in a value's place, or None.
 
@@ -26,7 +27,7 @@ Substitute = Callable[[Any], str | None]  # Text to stand in a value's place, or
 def as_text(value: Any, substitute: Substitute | None = None) -> str:
     if not substitute and not isinstance(value, str):
         with suppress(TypeError, ValueError, RecursionError):  # Most values are JSON already.
-            return whole_characters(json.dumps(value, ensure_ascii=False, allow_nan=False))
+            return whole_characters(_STRICT.encode(value))
     if not isinstance(value, str):
         value = json.dumps(_plain(value, substitute or (lambda _: None), ()), ensure_ascii=False)
     return whole_characters(value)

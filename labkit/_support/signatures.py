@@ -4,7 +4,7 @@ import inspect
 import json
 import sys
 import typing
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import lru_cache, partial, reduce
 from operator import or_
 from types import SimpleNamespace, UnionType
@@ -72,7 +72,9 @@ def _unwrapped(function: Any) -> tuple[Any, list[inspect.Parameter]]:
     return function, list(inspect.signature(function).parameters.values())
 
 
-def _parameter(tool: str, core: Any, parameter: inspect.Parameter, notes: Json) -> tuple[Any, ...]:
+def _parameter(
+    tool: str, core: Any, parameter: inspect.Parameter, notes: Mapping[str, str]
+) -> tuple[Any, ...]:
     """Its name, type hint, default and description."""
     name = parameter.name
     if parameter.kind not in (parameter.POSITIONAL_OR_KEYWORD, parameter.KEYWORD_ONLY):

@@ -5,9 +5,9 @@ from contextvars import ContextVar
 from itertools import count, islice
 from typing import Any
 
-from jsonschema import Draft202012Validator, ValidationError, validators
 from referencing import Registry
 
+from labkit._support.json_schema import Draft202012Validator, ValidationError, validators
 from labkit._support.patterns import breaks_pattern
 from labkit._support.schema_walk import Json, rewrite
 

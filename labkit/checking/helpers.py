@@ -77,8 +77,9 @@ def refusal(definition: Any, provider: str) -> str:
 
 def verdicts(schema: Any, samples: list[Any]) -> list[str]:
     """For observers: whether a schema accepts or refuses each sample."""
-    from jsonschema import Draft202012Validator
     from referencing import Registry
+
+    from labkit._support.json_schema import Draft202012Validator
 
     validator = Draft202012Validator(schema, registry=Registry())  # Empty: no $ref is fetched.
     return ["accepts" if validator.is_valid(sample) else "refuses" for sample in samples]

@@ -54,7 +54,7 @@ class Exercise:
 
 @dataclass
 class Lesson:
-    """The exercises of one notebook. `imports` are loaded before any answer is timed."""
+    """The exercises of one notebook. The time to load `imports` does not count against an answer."""
 
     name: str
     imports: Sequence[str] = ()

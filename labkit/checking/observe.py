@@ -4,11 +4,13 @@ import asyncio
 import inspect
 import io
 import json
+import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import redirect_stderr, redirect_stdout
-from importlib import import_module
+from functools import partial
 from threading import Thread
+from traceback import walk_stack
 from typing import Any
 
 from labkit._support.interrupt import interrupt
@@ -65,8 +67,6 @@ def observe(exercise: Exercise, namespace: Json, inputs: Json, time_scale: float
         return {"status": "missing", "error": f"`{exercise.name}` is not defined."}
     if (answer := namespace[exercise.name]) is ...:
         return {"status": "not started", "error": f"`{exercise.name}` is still `...`."}
-    for module in exercise.imports:
-        import_module(module)
     seen: Json = {}
     answer, returned = watched(answer)
 
@@ -81,7 +81,7 @@ def observe(exercise: Exercise, namespace: Json, inputs: Json, time_scale: float
     # A thread can be stopped from outside, and has no notebook event loop in its way.
     printed = _Printed()
     with mock_only(), redirect_stdout(printed), redirect_stderr(printed):
-        finished = _run_in_time(Thread(target=work, daemon=True), time_scale)
+        finished = _run_in_time(Thread(target=work, daemon=True), time_scale, exercise.imports)
     if not finished:
         return {"status": "stopped", "error": STOPPED, "line": seen.get("line", "")}
     if len(set(returned)) == 1:  # Of several values, any one would mislead.
@@ -99,12 +99,17 @@ def attempt(function: Callable[..., Any], *args: Any, refusal: type[Exception] =
         return f"raises {refusal.__name__}"
 
 
-def _run_in_time(thread: Thread, scale: float) -> bool:
-    allowance = Allowance(lambda: time.process_time() - time.thread_time(), scale)
+def _run_in_time(thread: Thread, scale: float, imports: Sequence[str]) -> bool:
+    allow = partial(Allowance, lambda: time.process_time() - time.thread_time(), scale)
+    allowance = allow()
     thread.start()
     try:
         while thread.is_alive() and not allowance.is_spent():
             thread.join(0.05)
+            if thread.is_alive() and _is_importing(
+                thread, imports
+            ):  # That is not the answer's time.
+                allowance = allow()
         return not thread.is_alive()
     finally:  # Also when the learner presses Stop.
         for _ in range(50):  # More than once, since a bare `except:` swallows it.
@@ -112,6 +117,17 @@ def _run_in_time(thread: Thread, scale: float) -> bool:
                 break
             interrupt(thread.ident or 0)
             thread.join(0.01)
+
+
+def _is_importing(thread: Thread, modules: Sequence[str]) -> bool:
+    packages = {name.partition(".")[0] for name in modules}
+    top = sys._current_frames().get(thread.ident or 0)
+    return top is not None and any(
+        frame.f_code.co_name == "<module>"
+        and (spec := frame.f_globals.get("__spec__"))
+        and spec.name.partition(".")[0] in packages
+        for frame, _ in walk_stack(top)
+    )
 
 
 def _plain(value: Any, remark: Callable[[str], object]) -> Any:

@@ -1,5 +1,8 @@
 """The `labkit` command. Each command imports what it needs itself, so that `--help` is quick."""
 
+import io
+import sys
+
 import typer
 
 from labkit.cli import authoring, evaluating, grading, learning, models, releasing, serving
@@ -11,6 +14,14 @@ app = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,  # They can print local variables, keys among them.
 )
+
+
+@app.callback()
+def _print_anything() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # A pipe on Windows lacks most letters.
+
+
 app.add_typer(learning.app)
 app.add_typer(models.app)
 app.add_typer(grading.app)

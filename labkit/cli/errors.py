@@ -1,7 +1,6 @@
 """How a command gives up."""
 
 import os
-import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import NoReturn
@@ -19,9 +18,8 @@ def say(text: str) -> None:
 
 
 def plain(text: str) -> str:
-    """A name could steer a terminal, or be more than a Windows pipe's encoding can hold."""
-    encoding = sys.stdout.encoding
-    return "".join(filter(str.isprintable, text)).encode(encoding, "replace").decode(encoding)
+    """Text from outside could otherwise steer a terminal."""
+    return "".join(one if one.isprintable() else " " * one.isspace() for one in text)
 
 
 @contextmanager

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
-from labkit.cli.errors import fail
+from labkit.cli.errors import fail, plain
 
 if TYPE_CHECKING:
     from labkit.agent import Agent
@@ -79,7 +79,7 @@ def evaluate_cases(
     except Runaway:
         fail("your agent's mock ran out of requests. Use Mock(max_requests=None).", CANNOT_RUN)
     if scores.rate("error") == 1:
-        fail(f"no case ran to its end. {_printable(scores.trials[0].error)}", CANNOT_RUN)
+        fail(f"no case ran to its end. {plain(scores.trials[0].error)}", CANNOT_RUN)
     if not scores.rate() >= min_exact:
         fail(f"the exact rate, {scores.rate():.1%}, is below {min_exact:.1%}.")
 
@@ -160,11 +160,4 @@ def _summary(scores: "Report") -> str:
         lines += [f"  expected  {wanted}", f"  got       {trial.error or made}"]
     if (more := len(scores.misses) - MISSES_SHOWN) > 0:
         lines.append(f"And {more} more. --report and --json list them all.")
-    return "\n".join(map(_printable, [*lines, "", *repr(scores).splitlines()])).strip()
-
-
-def _printable(text: str) -> str:
-    """A model's text must not steer the terminal, nor hold what it cannot show."""
-    encoding = sys.stdout.encoding or "utf-8"
-    text = "".join(one if one.isprintable() else " " for one in text)
-    return text.encode(encoding, "backslashreplace").decode(encoding)
+    return "\n".join(map(plain, [*lines, "", *repr(scores).splitlines()])).strip()

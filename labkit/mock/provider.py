@@ -159,7 +159,8 @@ class Mock:
             response = api.stream(body, reply, cut=self._faults.strike("stream"))
         else:
             response = HttpResponse(200, [encode(body)])
-        return replace(response, extra_headers={"x-labkit-author": quote(reply.author, " ,")})
+        response.extra_headers["x-labkit-author"] = quote(reply.author, " ,")
+        return response
 
     def _answer(self, prompt: Prompt, api: Format) -> Reply:
         try:

@@ -6,8 +6,7 @@ from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
 
-from jsonschema import Draft202012Validator, SchemaError
-
+from labkit._support.json_schema import Draft202012Validator, SchemaError
 from labkit._support.schema_walk import rewrite, subschemas
 from labkit.messages import Definition, Json
 from labkit.tool_files.document import ToolFileError, read_document

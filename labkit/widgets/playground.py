@@ -123,7 +123,7 @@ class Playground(View):
 
 
 def _not_a_schema(schema: Json) -> str:
-    from jsonschema import Draft202012Validator, SchemaError
+    from labkit._support.json_schema import Draft202012Validator, SchemaError
 
     try:
         Draft202012Validator.check_schema(schema)

@@ -35,6 +35,8 @@ FILES = {
     "notes-private/keys.txt": "PAYMENT_KEY=pretend-4417",
 }
 
+_SET_UP = f"BEGIN; {files('labkit.world').joinpath('shop.sql').read_text('utf-8')} COMMIT;"
+
 Snapshot = dict[str, list[str]]
 
 
@@ -59,8 +61,7 @@ class Shop:
         self.db.setlimit(sqlite3.SQLITE_LIMIT_ATTACHED, 0)  # Injected SQL cannot open a file.
         weakref.finalize(self, self.db.close)
         if not self.db.execute("SELECT 1 FROM sqlite_master").fetchone():
-            contents = files("labkit.world").joinpath("shop.sql").read_text("utf-8")
-            self.db.executescript(f"BEGIN; {contents} COMMIT;")
+            self.db.executescript(_SET_UP)
 
     def sql(self, query: str, *values: Any) -> list[Json]:
         """Run one statement, with a value for each `?` in it, and return its rows."""

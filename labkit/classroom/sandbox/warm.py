@@ -5,12 +5,18 @@ import sys
 from contextlib import suppress
 from typing import Any
 
+from pydantic import BaseModel
+
 import labkit
 from labkit.clients import anthropic_client, openai_client
 from labkit.mock import Call, Mock, Reply
-from labkit.models import CLAUDE, GPT
+from labkit.models import CLAUDE, GPT, GPT_CHAT
 
 _SCHEMA = {"type": "object", "properties": {}}
+
+
+class _Note(BaseModel):
+    text: str
 
 
 def warm_up() -> None:
@@ -21,6 +27,8 @@ def warm_up() -> None:
         _on_anthropic()
     if "openai" in sys.modules:
         _on_openai()
+    if "fastapi" in sys.modules:
+        _on_fastapi()
     if "mcp" in sys.modules:
         asyncio.run(_on_mcp())
     if arena := sys.modules.get("labkit.arena.levels"):  # A worker cannot read their files.
@@ -41,6 +49,10 @@ def _on_anthropic() -> None:
     history += [{"role": "assistant", "content": reply.content}]
     history += [{"role": "user", "content": [result]}]
     client.messages.create(model=CLAUDE, max_tokens=99, tools=tools, messages=history)
+    with anthropic_client(_mock()).messages.stream(
+        model=CLAUDE, max_tokens=99, tools=tools, messages=history[:1]
+    ) as stream:
+        stream.get_final_message()
     with suppress(Exception):  # A refusal, which loads the mock's table of rules.
         client.messages.create(model=CLAUDE, max_tokens=99, messages=[])
 
@@ -53,6 +65,23 @@ def _on_openai() -> None:
     ids = [item.call_id for item in output if item.type == "function_call"]
     history += [*output, {"type": "function_call_output", "call_id": ids[0], "output": "pong"}]
     client.responses.create(model=GPT, tools=tools, input=history)
+    client = openai_client(Mock(['{"text": ""}', "Done."]))
+    client.responses.parse(model=GPT, input="Hello", text_format=_Note)
+    client.chat.completions.create(model=GPT_CHAT, messages=history[:1])
+
+
+def _on_fastapi() -> None:
+    from fastapi import FastAPI
+    from fastapi.testclient import TestClient
+
+    app = FastAPI()
+
+    @app.post("/")
+    async def echo(note: _Note) -> _Note:
+        return note
+
+    with TestClient(app) as client:  # Its thread ends with the block, as it must before a fork.
+        client.post("/", json={"text": ""})
 
 
 async def _on_mcp() -> None:

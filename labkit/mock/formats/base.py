@@ -106,7 +106,7 @@ class Format(ABC):
             Call(call.name, call.arguments, call.id or self.new_id(self.call_prefix))
             for call in reply.calls
         ]
-        return replace(reply, calls=calls)
+        return replace(reply, calls=calls) if calls else reply
 
     def new_id(self, prefix: str) -> str:
         """An id that the request does not use: its history may have begun on another mock."""

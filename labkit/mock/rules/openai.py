@@ -1,5 +1,6 @@
 """What both of OpenAI's APIs refuse: bad schemas, and settings that a model does not take."""
 
+import marshal
 import re
 
 from labkit.mock.conversation import Json
@@ -43,6 +44,9 @@ NOT_STRICT = (
 FORMATS = ("date-time", "time", "date", "duration", "email", "hostname", "ipv4", "ipv6", "uuid")
 LIMITS = {"parameters": 5000, "levels of nesting": 10, "enum values": 1000, "characters": 120_000}
 
+# A client sends the same tools with every request, so a schema that has passed is remembered.
+_accepted: set[tuple[bytes, bool]] = set()
+
 
 def unwrap(value: Json) -> Json:
     """Chat nests an object's fields under the name of its type. Responses keeps them flat."""
@@ -79,9 +83,15 @@ def is_reasoning(traits: Traits, effort: str | None) -> bool:
 
 
 def check_function(function: Json, place: Place) -> None:
-    if schema := function.get("parameters"):
-        subject = f"function '{function['name']}'"
-        _check_schema(schema, bool(function.get("strict")), (*place, "parameters"), subject)
+    if not (schema := function.get("parameters")):
+        return
+    strict = bool(function.get("strict"))
+    if (key := (marshal.dumps(schema, 2), strict)) not in _accepted:
+        _check_schema(schema, strict, (*place, "parameters"), f"function '{function['name']}'")
+        if len(_accepted) > 1000:
+            _accepted.clear()
+        if len(key[0]) < 20_000:
+            _accepted.add(key)
 
 
 def check_output(output: Json | None, conversation: object, place: Place) -> None:

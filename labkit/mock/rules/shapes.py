@@ -5,6 +5,7 @@ A shape is a function of a value and its place. The functions here build such fu
 
 import re
 from collections.abc import Callable, Iterable, Mapping
+from functools import cache
 from typing import Any
 
 from labkit.mock.conversation import Json
@@ -60,6 +61,7 @@ def lacking(feature: str) -> Shape:
     return check
 
 
+@cache
 def text(longest: int | None = None, pattern: str = "") -> Shape:
     """A string that is not empty."""
     matches = re.compile(pattern or "(?s).*").fullmatch
@@ -162,16 +164,19 @@ def fields(
 
 def tagged(variants: Mapping[str, Shape], key: str = "type", default: str | None = None) -> Shape:
     """An object whose `key` says which shape it has."""
+    steps = {tag: Tag(tag) for tag in variants}
 
     def check(value: Json, place: Place) -> None:
-        OBJECT(value, place)
+        if type(value) is not dict:
+            raise wrong_type(value, place, dict)
         tag = value.get(key)
         if tag is None and (tag := default) is None:
             raise Refusal("missing", (*place, key), key=key)
-        STRING(tag, (*place, key))
+        if type(tag) is not str:
+            raise wrong_type(tag, (*place, key), str)
         if tag not in variants:
             raise Refusal("wrong-tag", place, key=key, value=tag, allowed=quoted(variants))
-        variants[tag](value, (*place, Tag(tag)))
+        variants[tag](value, (*place, steps[tag]))
 
     return check
 
