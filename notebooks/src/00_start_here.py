@@ -1,16 +1,17 @@
 # %% [markdown]
 # # Start here
 #
-# A language model can only read and write text. Yet assistants look up orders, send email and edit
-# files. This course shows how that works, how it breaks, and how to build it so that it holds.
+# A language model can only read and write text. Yet AI assistants look up orders, send email and edit
+# files. This course shows how that works, how it fails, and how to make it reliable.
 #
 # You need about a year of Python: functions, dicts, classes, exceptions and list comprehensions. We explain the rest.
 # You need no account, and you need not have used a model from code before. This page takes ten minutes.
 #
 # ## Your first tool call
 #
-# A **tool** is a function that a model may ask us to run. Click the cell below and press **Shift+Enter**, then do the same
-# with the next one. It offers a model one tool, and asks it a question. You need not understand the code yet.
+# A **tool** is a function that a model may ask us to run. Click the first code cell below and press **Shift+Enter** to run it.
+# It loads `labkit`, this course's own Python package. Then run the second cell. It offers a model one tool, and sends it a
+# **prompt**: the text that the model should respond to. You need not understand the code yet.
 
 # %%
 import labkit
@@ -32,7 +33,8 @@ agent = Agent(Messages(anthropic_client()), [count_letter])
 agent.run('Count the letter "s" in the word "Mississippi"')
 
 # %% [markdown]
-# That table is a **trace**. Read down its left edge, and you meet the four parties of this course:
+# That output is a **trace**: a list of what happened, step by step. (`toolu_01` is an id for the model's request.)
+# The left column says who acted:
 #
 # | Who | Does |
 # |---|---|
@@ -41,20 +43,20 @@ agent.run('Count the letter "s" in the word "Mississippi"')
 # | **program** | Your code. It decides whether the request is carried out. |
 # | **tool** | An ordinary function, which does the work. |
 #
-# A real language model wrote those replies, and we recorded them. By the end of lesson 02 you will have written everything
-# behind that table yourself.
+# A real language model wrote those replies, and we recorded them. A program that lets a model use tools in this way is
+# called an **agent**. By the end of lesson 02 you will have written one yourself.
 #
 # ## The map
 #
 # You are building the assistant of Juniper Outdoor, a small made-up shop for hikers. Ada and Boris
 # are two of its customers. Take the six core lessons in order. They take about five hours, and all their exercises about eight more.
-# After that, pick what you need. Before a lesson, take those under "Needs", and those that they need in turn.
+# After that, pick what you need. The "Needs" column says which lessons to take first. Those may have needs of their own.
 #
 # **The core**
 #
 # | Lesson | You learn to | Then practise |
 # |---|---|---|
-# | [01 A single tool](01_single_tool.ipynb) | Make one round trip, on Anthropic and on OpenAI | [Exercises](../exercises/01_single_tool.ipynb) |
+# | [01 A single tool](01_single_tool.ipynb) | Let a model use one tool, on Anthropic and on OpenAI | [Exercises](../exercises/01_single_tool.ipynb) |
 # | [02 The agentic loop](02_agentic_loop.ipynb) | Let a model take several steps, and stop it | [Exercises](../exercises/02_agentic_loop.ipynb) |
 # | [03 Strict mode](03_strict_mode.ipynb) | Get arguments you can rely on | [Exercises](../exercises/03_strict_mode.ipynb) |
 # | [04 Parallel calls](04_parallel_calls.ipynb) | Run several calls at once, safely | [Exercises](../exercises/04_parallel_calls.ipynb) |
@@ -121,26 +123,31 @@ agent.run('Count the letter "s" in the word "Mississippi"')
 #
 # ## Who is answering?
 #
-# A **provider** is a company that runs models, such as Anthropic (Claude), OpenAI (GPT) or Google (Gemini). Programs reach it
-# through its **API**, a web service, usually with its **SDK**, a Python package.
+# A **provider** is a company that runs models, such as Anthropic (Claude), OpenAI (GPT) or Google (Gemini). Your program sends
+# requests over the internet to the provider's **API**, a service made for programs. The provider's **SDK** is a Python package that
+# sends those requests for you.
 #
-# The cell above uses Anthropic's official SDK, unchanged. But its requests go to a **mock**: a pretend provider inside this
-# notebook. The mock **refuses the requests that the real APIs refuse**, with the same errors. It answers the others in one of three
-# ways, and each trace says which.
+# The cell that counted letters uses Anthropic's official SDK, unchanged. But its requests go to a **mock**: a pretend provider inside this
+# notebook. The mock **refuses the requests that the real APIs refuse**, with the same errors. It answers valid requests in one of three
+# ways. The last line of each trace says which.
 #
-# - A **recording** holds what a real model replied to this very request. That model is SmolLM3-3B, which anyone can download. It
-#   is far smaller than Claude or GPT and makes more mistakes, so you will meet them early.
+# - A **recording** holds what a real model replied to exactly this request. That model is SmolLM3-3B, which anyone can download. It
+#   is far smaller than Claude or GPT and makes more mistakes, so you will see typical mistakes early.
 # - A **script** is a list of replies that we wrote. Lessons use one to show an exact failure.
 # - The **simulator** answers when you change a prompt, since there is no recording of your words. It is a set of rules and not a
-#   model, so keep prompts simple. Try it: change the word in the cell above, and run it again.
+#   model, so keep prompts simple. Try it: change "Mississippi" to another word, and run that cell again.
 #
-# ## Asking a real model yourself
+# ## Optional: ask a real model yourself
 #
-# **With no key.** Open a terminal (**File → New → Terminal**) and run `labkit model`. It downloads a small open model (0.7 GB)
-# that runs on your own computer. Then start any notebook with `labkit.setup("local")`, and that model answers your own prompts.
-# It is smaller still, and its replies will differ from those that the lessons describe. `labkit model large` gets the recorded one (6 GB).
+# You can skip this section. The lessons and exercises work without it.
 #
-# **With a provider's key,** which is a password for a paid account. Put a file named `.env` in your course folder, beside `notebooks`, and restart the kernel (**Kernel → Restart Kernel**):
+# **For free, on your computer.** Open a terminal (**File → New → Terminal**) and run `labkit model`. It downloads a small open model (0.7 GB)
+# that runs on your own computer. Then, in the first cell of any notebook, change the `labkit.setup(...)` line to
+# `labkit.setup("local")`. That model now answers your prompts. It is even smaller than SmolLM3-3B, and its replies will differ from
+# those that the lessons describe. `labkit model large` downloads SmolLM3-3B itself (6 GB).
+#
+# **With a paid account.** The provider gives you an **API key**, which is a password for programs. Put these lines, with your keys,
+# in a file named `.env` in your course folder, beside `notebooks`. Then restart the notebook's Python (**Kernel → Restart Kernel**).
 #
 # ```text
 # LABKIT_MODE=live
@@ -148,8 +155,8 @@ agent.run('Count the letter "s" in the word "Mississippi"')
 # OPENAI_API_KEY=...
 # ```
 #
-# The same cells then call real models, which costs money, up to a limit that the first cell of each notebook shows. A key
-# alone changes nothing: only `LABKIT_MODE` does. Scripted cells and checks always use the mock.
+# The same cells then call real models, which costs money. labkit limits how much a notebook may use, and the first cell shows
+# that limit. Without the line `LABKIT_MODE=live`, your keys are not used. Scripted cells and checks always use the mock.
 #
 # **Next:** [01 A single tool](01_single_tool.ipynb)
 #
