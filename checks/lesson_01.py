@@ -121,7 +121,7 @@ def content_for(case: Case, value: Any) -> Any:
 
 @result_message.essential
 def answers_the_call(case: Case) -> None:
-    """It is a user message with one `tool_result` block, which quotes the call's id.
+    """It is a user message with one `tool_result` block, which repeats the call's id.
 
     The API refuses a history in which a call has no such result.
 
@@ -166,7 +166,7 @@ def sends_json(case: Case) -> None:
     hints=[
         "`item.arguments` is a string. Parse it, then pass the dict on with `**`.",
         "The item that you return has three keys: `type`, `call_id` and `output`.",
-        "Quote `item.call_id`, not `item.id`, and make `output` with `json.dumps`.",
+        "Use `item.call_id`, not `item.id`, and make `output` with `json.dumps`.",
     ],
     takeaway="On OpenAI, both the arguments and the output travel as text.",
 )
@@ -213,7 +213,7 @@ def runs_the_function(case: Case) -> None:
 
 @answer_call.check
 def quotes_the_call_id(case: Case) -> None:
-    """It returns a `function_call_output` that quotes the `call_id`.
+    """It returns a `function_call_output` that repeats the `call_id`.
 
     The item's own `id` looks similar, but the API finds no call by it.
 
@@ -239,10 +239,10 @@ def outputs_json(case: Case) -> None:
 @lesson.exercise(
     hints=[
         "`delivery_days` in the lesson has every part that you need.",
-        'The hints are `float` and `Literal["standard", "express"]`. Give `speed` a default.',
+        'The types are `float` and `Literal["standard", "express"]`. Give `speed` a default.',
         "In the docstring, leave a blank line, write `Args:`, then indent `name: description` lines.",
     ],
-    takeaway="With one source for the function and its definition, the two cannot drift apart.",
+    takeaway="With one source for the function and its definition, the two always agree.",
 )
 def shipping_cost(answer: Any, samples: list[Json], price_of: Json | None = None) -> Any:
     from labkit.tools import Tool
@@ -265,6 +265,13 @@ def require_a_tool(case: Case) -> Json:
     return seen
 
 
+def expect_prices(case: Case, *weights: float) -> None:
+    for weight, (speed, factor) in product(weights, (("standard", 1), ("express", 2))):
+        parcel: Json = {"weight_kg": weight, "speed": speed}
+        seen = case.observe(f"the arguments {parcel}", samples=[], price_of=parcel)
+        expect(seen["price"], (4.0 + 2 * weight) * factor)
+
+
 @shipping_cost.essential
 def gives_the_price(case: Case) -> None:
     """It is a tool, and gives the right price.
@@ -275,22 +282,17 @@ def gives_the_price(case: Case) -> None:
     for express.
     """
     require_a_tool(case)
-    weights = (case.randint(1, 40) + 0.5, case.randint(1, 40) + 0.123456789, 0.001)
-    for weight, (speed, factor) in product(weights, (("standard", 1), ("express", 2))):
-        if weight != weights[0]:
-            case.because("The exercise says not to round. Round only when you show a price.")
-        parcel: Json = {"weight_kg": weight, "speed": speed}
-        seen = case.observe(f"the arguments {parcel}", samples=[], price_of=parcel)
-        expect(seen["price"], (4 + 2 * parcel["weight_kg"]) * factor)
+    expect_prices(case, case.randint(1, 20) + 0.5, case.randint(21, 40))
 
 
 @shipping_cost.check
 def types_its_parameters(case: Case) -> None:
-    """The schema takes a decimal weight, and only the two speeds.
+    """It needs a weight, which may have any decimals, and takes only the two speeds.
 
     Type hints are all that `@tool` has to build the schema from.
 
-    Hint: Use `float` for the weight, and `Literal[...]` with the two speeds.
+    Hint: Use `float` for the weight, with no default and no rounding. Use `Literal[...]` with the
+    two speeds.
     """
     require_a_tool(case)
     try_arguments(
@@ -298,6 +300,8 @@ def types_its_parameters(case: Case) -> None:
     )
     try_arguments(case, "refuses", {"weight_kg": "2", "speed": "express"}, {"speed": "express"})
     try_arguments(case, "refuses", {"weight_kg": 2, "speed": "overnight"})
+    case.because("The exercise says not to round. Round only when you show a price.")
+    expect_prices(case, case.randint(1, 40) + 0.123456789, 0.001)
 
 
 @shipping_cost.check
@@ -313,6 +317,9 @@ def defaults_to_standard(case: Case) -> None:
     try_arguments(case, "accepts", parcel)
     seen = case.observe(f"the arguments {parcel}", samples=[], price_of=parcel)
     expect(seen["price"], 4.0 + 2 * parcel["weight_kg"])
+    case.because("The model reads the default in the schema, and may send it as an argument.")
+    default = seen["schema"]["properties"]["speed"].get("default")
+    expect(default or "standard", "standard", "the default of `speed`")
 
 
 @shipping_cost.check
@@ -407,7 +414,7 @@ def resends_everything(case: Case) -> None:
 def allows_a_direct_answer(case: Case) -> None:
     """A reply without a call is returned at once.
 
-    A tool is an offer, and the model need not take it.
+    A model does not have to use a tool that you offer.
 
     Hint: Look at `reply.stop_reason` before you look for a call.
     """
@@ -440,14 +447,14 @@ def reads_blocks_by_type(case: Case) -> None:
 
 @lesson.exercise(
     hints=[
-        "Grow `add_up` from the lesson. A dict from `ast.Add`, `ast.Sub`, `ast.Mult`, `ast.Div` and "
+        "Extend `add_up` from the lesson. A dict from `ast.Add`, `ast.Sub`, `ast.Mult`, `ast.Div` and "
         "`ast.Pow` to the functions in `operator` keeps it short.",
         "A minus in front is an `ast.UnaryOp` whose `op` is `ast.USub`. Its value is in `operand`.",
         "Have every branch set `value`, then test its type and size once, just before `return`.",
-        "Wrap the parse and the walk in one `try`. Turn `SyntaxError` and `ArithmeticError` (which "
+        "Parse and calculate inside one `try`. Turn `SyntaxError` and `ArithmeticError` (which "
         "covers zero division and overflow) into `ValueError`.",
     ],
-    takeaway="An allow-list limits what input can do. The size limits bound what it can cost.",
+    takeaway="An allow-list limits what input can do. Size limits control what it can cost.",
 )
 def calculate(answer: Any, expression: str) -> Any:
     return attempt(answer, expression)
@@ -467,7 +474,7 @@ def expect_refusals(case: Case, *expressions: str) -> None:
 def does_arithmetic(case: Case) -> None:
     """It adds, subtracts, multiplies and divides, with brackets.
 
-    A calculator that refuses honest sums is safe and useless.
+    A calculator that refuses ordinary arithmetic is safe, but useless.
 
     Hint: For an `ast.BinOp`, work out `left` and `right` with the same function, then apply `op`.
     Do not round.
@@ -483,7 +490,7 @@ def does_arithmetic(case: Case) -> None:
 def does_powers_and_signs(case: Case) -> None:
     """It handles `**` and a minus sign in front.
 
-    They are honest sums too, right up to the limits.
+    They are ordinary arithmetic too, up to and including the limits.
 
     Hint: `-2` is an `ast.UnaryOp`. The limits themselves, 100 and `1e15`, are allowed.
     """
@@ -511,7 +518,7 @@ def refuses_code(case: Case) -> None:
 
 @calculate.check
 def refuses_broken_sums(case: Case) -> None:
-    """A sum that has no answer raises `ValueError`.
+    """An expression that has no answer raises `ValueError`.
 
     The caller can then catch one kind of exception, and tell the model what went wrong.
 

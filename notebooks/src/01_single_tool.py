@@ -8,10 +8,10 @@
 # **You will be able to**
 #
 # - describe a Python function so that a model can ask for it;
-# - make the whole round trip by hand, on Anthropic's API and on OpenAI's;
+# - run that function and send its result back, on Anthropic's API and on OpenAI's;
 # - recognise the errors that nearly everyone meets on the way.
 #
-# **Time:** about 50 minutes, and 55 for the exercises. **Needs:** Python, and nothing else.
+# **Time:** about 50 minutes, and 55 for the exercises. **Needs:** Python, and the [start page](00_start_here.ipynb).
 
 # %%
 import json
@@ -30,10 +30,17 @@ labkit.setup(replies="replies/01.json")
 # %% [markdown]
 # ## A question the model cannot answer
 #
-# `anthropic_client()` returns the official `anthropic.Anthropic` client, connected to the mock. A request
-# names a model, limits the reply's length in **tokens** (pieces of words), and lists the messages.
-# It may also carry a **system prompt**: general instructions, which your program sends with every request.
-# (`pretty` prints a reply as **JSON**, the text format in which APIs exchange lists and dicts.)
+# A **client** is the SDK's object for sending requests. `anthropic_client()` returns the official one, connected to the
+# mock (our pretend provider). A request has three main parts:
+#
+# - `model` is the model's name. `CLAUDE` is a string that holds one.
+# - `max_tokens` limits the reply's length. A **token** is a word or a piece of a word.
+# - `messages` is the conversation so far. Each message has a **role**: `"user"` for us, or `"assistant"` for the model.
+#
+# A request may also have a **system prompt**: general instructions, such as "Be brief". We do not need one yet.
+#
+# `pretty` prints the reply as **JSON**, the text format that APIs use. JSON looks like Python's lists and dicts, but it calls
+# a dict an *object*, and writes `true`, `false` and `null` for `True`, `False` and `None`.
 
 # %%
 claude = anthropic_client()
@@ -43,11 +50,15 @@ reply = claude.messages.create(model=CLAUDE, max_tokens=1000, messages=[question
 pretty(reply.content)
 
 # %% [markdown]
-# Read the `text`. It is a real reply, which we recorded from a small model that takes Claude's place. The model
-# has never seen our shop, so it can only ask what we mean. That is the good case. In the bad case a model makes an
-# answer up, which is called a **hallucination**. (The empty `thinking` block is explained below.)
+# The reply's `content` is a list of **blocks**, each with a `type`. Read the `text` block. It is a real reply,
+# which we recorded from a small model that takes Claude's place. The model has never seen our shop, so it can only
+# ask what we mean. That is the good case. In the bad case a model makes an
+# answer up, which is called a **hallucination**.
 #
-# Our own code needs only one line. `Shop` is the course's pretend shop, with a small database.
+# A **`thinking`** block stands for notes that the model writes for itself before it answers. Here the notes are hidden. You
+# never need to read this block or its `signature`.
+#
+# Our own code can easily find the order. `Shop` is the course's pretend shop, with a small database.
 
 # %%
 shop = Shop()
@@ -79,8 +90,9 @@ GET_ORDER = {
 }
 
 # %% [markdown]
-# The `description` is how the model decides *when* to use the tool, so write it as you would for a
-# new colleague. The `input_schema` says *how*, in a standard notation called **JSON Schema**. You need
+# The model reads the `description` to decide *when* to use the tool, so write it as you would for a
+# new colleague. The `input_schema` says which arguments the tool takes. A **schema** is a description of the shape of
+# some data, and this one is in a standard notation called **JSON Schema**. You need
 # only a few of its words:
 #
 # | In Python | In JSON Schema |
@@ -89,7 +101,7 @@ GET_ORDER = {
 # | `str`, `int`, `float`, `bool` | `"type"`: `"string"`, `"integer"`, `"number"`, `"boolean"` |
 # | `list[str]` | `{"type": "array", "items": {"type": "string"}}` |
 # | One of a few values | `{"type": "string", "enum": ["small", "large"]}` |
-# | Has no default | Its name is in the object's `"required"` list |
+# | A parameter with no default | Its name is in the object's `"required"` list |
 #
 # ## Who runs the tool?
 
@@ -100,7 +112,7 @@ GET_ORDER = {
 # - [x] Not at all :: The model has a description and no more. It can ask for a call, but it has no
 #   way to make one.
 # - [ ] Once, by the model :: The model runs on the provider's computers and has no way into yours.
-# - [ ] Once, by the SDK on the model's behalf :: We never gave the SDK the function, only a dict
+# - [ ] Once, by the SDK, which acts for the model :: We never gave the SDK the function, only a dict
 #   that describes it.
 
 # %%
@@ -114,26 +126,25 @@ print("queries:", shop.queries)
 pretty(reply.content)
 
 # %% [markdown]
-# This is the most important idea in the course: **the model asks, and your code runs.**
+# This is the most important idea in the course: **the model only asks for a call, and your code runs it.**
 #
 # One reply of the model is called a **turn**, and its **stop reason** says why it ended. Here `tool_use`
-# means "I have stopped because I need something from you". The reply's
-# `content` is a list of **blocks**, and the `tool_use` block is the **tool call**. It has a `name`,
+# means "I have stopped because I need something from you". The `tool_use` block is the **tool call**. It has a `name`,
 # the arguments as `input`, and an `id` that we will need in a moment. (`caller` is for an advanced
 # feature. Ignore it.)
 #
 # ![Your program sends the question and the tool definitions. The model asks for a call. Your program runs the tool and sends the result. The model answers.](img/round_trip.svg)
 #
 # Those five steps are one **round trip**. We have done 1 and 2.
-# Step 3 is plain Python. We pick the block by its type, because a reply
-# may also hold text, or **thinking**: notes that the model writes for itself before it acts. Those
-# often come first.
+# Step 3 is plain Python. We find the call by its `type` and not by its position, because
+# thinking or text often comes before it.
 #
-# Two pieces of Python: `next(...)` gives the first item that fits, and `**` turns a dict into named arguments, so
+# Two pieces of Python: `next(x for x in items if ...)` gives the first item that passes the `if`.
+# And `**` turns a dict into named arguments, so
 # `get_order(**{"order_id": 1042})` means `get_order(order_id=1042)`.
 
 # %%
-# If your own model did something else, this line says so and uses a script. Lesson 02 handles any reply.
+# If you use your own model and it replied differently, this line gives you a scripted reply.
 reply = expect_calls(reply, "get_order", {"order_id": 1042})
 
 call = next(block for block in reply.content if block.type == "tool_use")
@@ -143,8 +154,9 @@ order
 # %% [markdown]
 # ## Send the result back
 #
-# Step 4 is where people get stuck, so let us get stuck on purpose. A **result** travels in a
-# `tool_result` block, inside a `user` message, since "user" here means "everyone but the model". It
+# Step 4 is easy to get wrong, so we will make three common mistakes on purpose.
+#
+# The tool's **result** goes in a `tool_result` block, inside a `user` message, since "user" here means "everyone but the model". It
 # repeats the call's id, to say which call it answers. `json.dumps` turns our dict into JSON text.
 
 # %%
@@ -173,8 +185,11 @@ with shows_error(anthropic.BadRequestError):
     send([result_turn])
 
 # %% [markdown]
-# **The model remembers nothing.** What feels like a conversation is your program sending the whole
-# **history** again, every time. So the model's own turn has to go back too.
+# **HTTP 400** is the error code for "your request is wrong". `messages.0.content.0` says where: in the first block of the
+# first message.
+#
+# **The model remembers nothing.** To hold a conversation, your program sends all the earlier messages again, every
+# time. That list is the **history**. So the model's own turn has to go back too.
 #
 # Second attempt. We include that turn, and simply tell the model what we found:
 
@@ -185,8 +200,10 @@ with shows_error(anthropic.BadRequestError):
     send([question, model_turn, {"role": "user", "content": "It has shipped."}])
 
 # %% [markdown]
-# That is the same rule seen from the other side. **Every call needs a result, and every result needs
-# a call.** One more mistake is common: sending the dict itself. (`a | b` makes a new dict from two. Where both
+# This time there is a call with no result. **Every call needs a result, and every result needs
+# a call.**
+#
+# The third mistake is to send the order as a dict, without `json.dumps`. (`a | b` makes a new dict from two. Where both
 # have a key, the value from `b` is used.)
 
 # %%
@@ -196,7 +213,7 @@ with shows_error(anthropic.BadRequestError):
 # %% [markdown]
 # That message misleads a little. The API takes either text or a list of blocks, and mentions only the
 # list. A model reads text, so send text: that is what `json.dumps` was for. Now we send all three parts,
-# in order. (`[*messages, final]` is a new list: all of `messages`, and then `final`.)
+# in order. (`transcript` shows a list of messages as a trace. `[*messages, final]` is a new list: all of `messages`, and then `final`.)
 
 # %%
 messages = [question, model_turn, result_turn]
@@ -209,8 +226,8 @@ transcript([*messages, final])
 # `end_turn`: the model has finished. One question took two requests, and the second one repeated
 # everything in the first.
 #
-# To get the answer as a string, join the text blocks. You will often see `final.content[0].text`,
-# which crashes when the first block is thinking, as it is here.
+# To get the answer as a string, join the text blocks. Many examples online use `final.content[0].text`.
+# That crashes when the first block is thinking, as it is here.
 
 # %%
 "".join(block.text for block in final.content if block.type == "text")
@@ -219,7 +236,7 @@ transcript([*messages, final])
 # ## The same trip on OpenAI
 #
 # The idea is the same at every provider, but the names of the fields differ. Let us send our definition to OpenAI's
-# **Responses** API:
+# **Responses** API, where the messages go in `input`:
 
 # %%
 gpt = openai_client()
@@ -228,7 +245,8 @@ with shows_error(openai.BadRequestError):
     gpt.responses.create(model=GPT, tools=[GET_ORDER], input=[question])
 
 # %% [markdown]
-# It wants a `type`, and it calls the schema `parameters`. The schema itself is unchanged.
+# OpenAI wants a `type`, and its key for the schema is `parameters`. The schema itself is unchanged.
+# The reply is in `response.output`, a list of **items**, which are like Anthropic's blocks.
 
 # %%
 GET_ORDER_OPENAI = {
@@ -243,7 +261,7 @@ items = [item for item in response.output if item.type == "function_call"]
 pretty(items)
 
 # %% [markdown]
-# Look closely, because there are two traps here. The first is `arguments`. See the quotes around it?
+# Look closely, because there are two traps here. The first is `arguments`. Its value is in quotation marks, so it is a string.
 
 # %%
 with shows_error(TypeError):
@@ -252,10 +270,10 @@ with shows_error(TypeError):
 
 # %% [markdown]
 # Anthropic hands you the arguments as a dict. OpenAI hands you the JSON *text* that the model wrote,
-# and you parse it with `json.loads`.
+# and you **parse** it (turn it into Python values) with `json.loads`.
 #
 # The second trap is that there are two ids. `id` names this item of the output. **`call_id`** is the
-# one that a result quotes.
+# one that your result must repeat.
 
 # %%
 history = [question, *response.output]
@@ -266,8 +284,8 @@ for item in items:
 gpt.responses.create(model=GPT, tools=[GET_ORDER_OPENAI], input=history).output_text
 
 # %% [markdown]
-# OpenAI also has an older API, **Chat Completions**, which most other model servers copy. You will
-# meet it, so here is the same trip once more. Find the five steps in it.
+# OpenAI also has an older API, **Chat Completions**, which many other providers have copied. You will
+# see it in other people's code, so here is the same trip once more. Find the five steps in it.
 
 # %%
 function = {key: GET_ORDER_OPENAI[key] for key in ("name", "description", "parameters")}
@@ -285,7 +303,8 @@ completion = gpt.chat.completions.create(model=GPT_CHAT, tools=tools, messages=c
 transcript([*chat, completion.choices[0].message])
 
 # %% [markdown]
-# These three ways of writing the same thing are called **wire formats**, since they are what travels over the network. Nobody memorises them; come back to this table.
+# These three ways of writing the same thing are called **wire formats**, since they are what travels over the network ("the wire").
+# Nobody memorises them; come back to this table.
 #
 # | | Anthropic Messages | OpenAI Responses | OpenAI Chat Completions |
 # |---|---|---|---|
@@ -293,14 +312,14 @@ transcript([*chat, completion.choices[0].message])
 # | A call is | a `tool_use` block | a `function_call` item | an entry of `tool_calls` |
 # | Its arguments are | `input`, a dict | `arguments`, text | `function.arguments`, text |
 # | A result is | a `tool_result` block | a `function_call_output` item | a message with role `tool` |
-# | It quotes the call in | `tool_use_id` | `call_id` | `tool_call_id` |
+# | The result has the call's id in | `tool_use_id` | `call_id` | `tool_call_id` |
 #
 # ## Let the function describe itself
 #
-# When a function changes, it is easy to forget its definition. But a well-written function already says it all: in its name,
+# When a function changes, it is easy to forget to update its tool definition. But the same facts are already in the function's name,
 # its **type hints** (such as `city: str`) and its **docstring** (the text in triple quotes). labkit's `@tool` reads them.
 # The `@` marks a **decorator**, which takes the function below it and returns something in its place, here a tool.
-# The hint `Literal[...]` means "one of these values".
+# The type hint `Literal[...]` means "one of these values". `Messages.define` writes a tool's definition for Anthropic's Messages API.
 
 # %%
 from typing import Literal
@@ -324,12 +343,16 @@ def delivery_days(city: str, speed: Literal["standard", "express"] = "standard")
 pretty(Messages.define(delivery_days))
 
 # %% [markdown]
-# There is no magic in it: out comes the kind of dict that you wrote above. `Literal` became an `enum`,
+# This is the same kind of dict as `GET_ORDER`. `Literal` became an `enum`,
 # the default made `speed` optional, and the lines under `Args:` became descriptions.
+# `"additionalProperties": false` means "no other arguments".
 #
 # **Your turn.** Run the next cell, change the prompt and press *Send*. (The simulator answers a changed prompt, unless you use a
-# model of your own.) Leave out the city. Then try "Tell me a joke", and there is no call at all: a tool is an offer, so
-# your code must be ready for either kind of reply. Last, put a space in the tool's name.
+# model of your own.)
+#
+# 1. Leave the city out of the prompt. What does the reply do about it?
+# 2. Try "Tell me a joke". There is no call. A model does not have to use a tool, so your code must handle both kinds of reply.
+# 3. Put a space in the tool's name, and read the error.
 
 # %%
 Playground(delivery_days, "How many days does express delivery to Lisbon take?")
@@ -337,7 +360,8 @@ Playground(delivery_days, "How many days does express delivery to Lisbon take?")
 # %% [markdown]
 # ## With a real client
 #
-# At work you will not have labkit, and only the line that makes the client changes. Install the SDKs with
+# The code that you wrote by hand also works without labkit. Only the client is made differently, and you write the
+# model's name yourself. Install the SDKs with
 # `pip install anthropic openai`, and write:
 #
 # ```python
@@ -350,11 +374,11 @@ Playground(delivery_days, "How many days does express delivery to Lisbon take?")
 # guides are [Anthropic's](https://platform.claude.com/docs/en/agents-and-tools/tool-use/) and
 # [OpenAI's](https://developers.openai.com/api/docs/guides/function-calling).
 #
-# ## Arguments come from a stranger
+# ## Never trust the arguments
 #
 # Models are unreliable at arithmetic, so a calculator is many people's first tool, and it is often
-# written like this. Python's `eval` runs any text as code. But a model writes what its prompt leads it to write, and the prompt comes from
-# whoever is typing.
+# written like this. Python's `eval` runs any text as code. The model writes that text, and the user's prompt
+# tells the model what to write. So a user can choose the code that runs.
 
 
 # %%
@@ -366,11 +390,12 @@ print(careless_calculator("2 * 24.5 + 9"))
 print(careless_calculator("shop.sql('SELECT email FROM customers')"))
 
 # %% [markdown]
-# The second "sum" read our customer list. Allowing only digits and operators does not rescue `eval`,
-# either: `9**9**9` passes that test, and its answer has 370 million digits. Do not try it: the notebook would freeze.
+# The second "calculation" read our customer list. `eval` is unsafe even if you allow only digits and operators.
+# `9**9**9` has nothing else in it, and its answer has 370 million digits. Do not try it: the notebook would freeze.
 #
 # The safe way is to *read* the expression without running it. Python's `ast` module turns text into
-# a tree of **nodes**. Below, a `BinOp` is an operation with a left and a right side, a `UnaryOp` has one side, and a `Constant` is a number.
+# a tree of **nodes**. Below, a `BinOp` is an operation with a left and a right side, a `UnaryOp` has one side, and a `Constant` is a fixed value, such as a number.
+# (`mode="eval"` means "expect one expression". It runs nothing.)
 
 # %%
 import ast
@@ -397,13 +422,13 @@ with shows_error(ValueError):
     add_up(ast.parse("shop.sql('SELECT email FROM customers')", mode="eval").body)
 
 # %% [markdown]
-# You will finish it in the last exercise.
+# `Call` is the node for a function call. It is not on our list, so nothing ran. You will finish this calculator in the last exercise.
 #
 # ## Recap
 #
-# - The model asks, and your code runs. All that the model knows of a tool is its definition.
+# - The model asks for a call, and your code runs it. All that the model knows of a tool is its definition.
 # - The API remembers nothing. Send the question, the model's turn and the result, every time.
-# - A result is text, and it quotes its call's id.
+# - A result is text, and it repeats its call's id.
 # - Anthropic's arguments are a dict, and OpenAI's are JSON text.
 # - Never trust arguments. Whoever writes the prompt can control them.
 #

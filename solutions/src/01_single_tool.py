@@ -59,12 +59,12 @@ stock_tool = {
 check("stock_tool")
 
 # %% [markdown] tags=["solution"]
-# `required` belongs to the object, beside `properties`, and not to each property. The `enum` spares
-# the model from guessing between "north", "North" and "N". Since it cannot see Python's default, the
+# `required` belongs to the object, beside `properties`, and not to each property. With the `enum`, the model
+# does not have to guess between "north", "North" and "N". Since it cannot see Python's default, the
 # description says what leaving `warehouse` out will do.
 
 # %% [markdown]
-# ## 2. Wrap up a result
+# ## 2. Put a result in a message
 #
 # *Warm-up, 5 minutes.* `call` is a `tool_use` block from Anthropic's SDK, and `value` is what the
 # tool returned. Return the whole **message** that answers the call: a dict that is ready to append
@@ -113,7 +113,7 @@ def answer_call(item, function):
 check("answer_call")
 
 # %% [markdown] tags=["solution"]
-# JSON is crossed twice: `loads` on the way in, and `dumps` on the way out. `**` passes the arguments by
+# There are two conversions: `loads` on the way in, and `dumps` on the way out. `**` passes the arguments by
 # name, so their order does not matter. This version trusts the text to be valid JSON with the right
 # keys. Lesson 02 stops trusting it.
 
@@ -125,7 +125,7 @@ check("answer_call")
 # - `weight_kg` is a number that may have decimals, and must be given.
 # - `speed` is `"standard"` or `"express"`, and is `"standard"` when left out.
 # - The tool and both parameters each have a description of at least three words.
-# - It returns the price as a number: 4 plus 2 for each kilogram, and twice that sum for express.
+# - It returns the price as a number: a base price of 4, plus 2 for each kilogram. Express costs twice that total.
 #   Do not round it.
 
 
@@ -165,10 +165,10 @@ check("shipping_cost")
 # - If the model asks for the tool, run it and send back the dict that it returns, as JSON text. The
 #   model makes one call at most.
 # - If the model answers straight away, return that answer, with no second request.
-# - Any reply may begin with thinking or text blocks. Send the model's turn back whole.
+# - Any reply may begin with thinking or text blocks. Send the model's turn back with all its blocks.
 # - The answer is all the text blocks of the last reply, joined with nothing between them.
 #
-# To try it yourself, make a client with `from labkit.clients import anthropic_client`.
+# To try it yourself, run `from labkit.clients import anthropic_client`, and pass `anthropic_client()` as the client.
 
 
 # %%
@@ -198,22 +198,25 @@ check("round_trip")
 
 # %% [markdown] tags=["solution"]
 # Both paths end at the same last line, because either way the answer is the text of the latest reply.
-# `reply.content` goes back untouched: thinking blocks are signed, and the model needs them to pick up
-# where it left off. Now imagine `while` in place of `if`. That is lesson 02.
+# `reply.content` goes back untouched: thinking blocks are signed, and the model needs them to
+# continue its work. Now imagine `while` in place of `if`. That is lesson 02.
 
 # %% [markdown]
 # ## 6. A calculator without `eval`
 #
-# *Stretch, 20 minutes.* Return the value of `expression`, a string. Support whole and decimal numbers,
-# `+ - * / **`, a minus sign in front, and brackets, all as Python reads them.
+# *Stretch, 20 minutes.* `expression` is a string, such as `"2 * (3 + 4)"`. Return its value, as a number. Support whole
+# and decimal numbers, `+ - * / **`, a minus sign in front, and round brackets, all as Python reads them.
+#
+# Start from the lesson's `add_up`. `ast.dump` shows you the name of any node that you have not met.
 #
 # Raise `ValueError`, and no other exception, for:
 #
-# - anything else: names, calls, strings, lists, `True`, `...`, other operators (a `+` in front is up to you);
+# - anything else, such as names, calls, strings, lists, `True`, Python's `...` and other operators (you may accept or refuse
+#   a `+` in front);
 # - text that does not parse, division by zero, and an answer that is not a real number, as in
-#   `(-8) ** 0.5`;
-# - an exponent above 100 or below -100, *before* you work out the power;
-# - any value above `1e15` or below `-1e15`, whether it is the answer or a step on the way. (A power of
+#   `(-8) ** 0.5`, for which Python gives a `complex`;
+# - an exponent (the right side of `**`) above 100 or below -100, *before* you work out the power;
+# - any value above `1e15` (which is `10 ** 15`) or below `-1e15`, whether it is the answer or a step on the way. (A power of
 #   floats can be so large that Python raises `OverflowError` first.)
 
 

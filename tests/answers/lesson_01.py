@@ -69,14 +69,16 @@ ANSWERS = {
             :param weight_kg: weight in kilograms
             :param speed: how fast it goes
             """
-            return {"standard": 2, "express": 4}[speed] * (weight_kg + 2)
+            return {"express": 4}.get(speed, 2) * (weight_kg + 2)
         ''',
         [
             ("gives_the_price", "@tool(read_only=True)", ""),
             ("gives_the_price", '"express": 4', '"express": 3'),
             ("types_its_parameters", "weight_kg: float", "weight_kg: int"),
             ("types_its_parameters", 'Literal["express", "standard"]', "str"),
+            ("types_its_parameters", "(weight_kg + 2)", "round(weight_kg + 2, 2)"),
             ("defaults_to_standard", ' = "standard")', ")"),
+            ("defaults_to_standard", ' = "standard")', ' = "Standard")'),
             ("documents_its_parameters", ":param speed: how fast it goes", ""),
         ],
     ),
