@@ -118,7 +118,7 @@ def lists_the_newest_first(case: Case) -> None:
 
     The model needs these two fields, and would pay for any others at each later step.
 
-    Hint: Use `WHERE status = ?` and `ORDER BY id DESC`, and make a dict from each row.
+    Hint: Use `WHERE status = ?` (not `LIKE`) and `ORDER BY id DESC`, and make a dict from each row.
     """
     for matching in (5, 0):
         result, wanted = try_orders(case, matching, limit=8)
@@ -347,7 +347,7 @@ def claude_loop(answer: Any, turns: list[Json], max_steps: int = 8) -> Json:
         "`history += response.output` keeps every item. Then append one output for each call.",
         "Test in this order: the status, whether there are calls, whether this is the last step.",
     ],
-    takeaway="The loop is the same on every provider. Only the spelling differs.",
+    takeaway="The loop is the same on every provider. Only the names of the fields differ.",
 )
 def gpt_loop(answer: Any, turns: list[Json], max_steps: int = 8) -> Json:
     return watch_loop(answer, "openai", turns, max_steps)
@@ -457,7 +457,7 @@ def gives_up_when_cut_off(case: Case) -> None:
 def knows_the_other_reasons(case: Case) -> None:
     """A pause is resent, a stop sequence is an answer, and the rest give `None`.
 
-    Each of the eight stop reasons turns up sooner or later.
+    A real program meets all eight stop reasons in time.
 
     Hint: After a pause, append the turn and `continue`. That request counts as a step too.
     """
@@ -471,11 +471,11 @@ def knows_the_other_reasons(case: Case) -> None:
     malformed = {"stop": "schema_failed", "calls": weather_calls(case, 1)}
     expect_to_give_up(case, "a call that ends in schema_enforcement_failed", malformed)
     expect_to_give_up(case, "a full context window", {"stop": "context_full", "text": "So"})
-    case.because("A pause is a request too. If it is free, a model can pause for ever.")
+    case.because("A pause must count as a step, or a model could pause for ever.")
     given = "a model that pauses every time; max_steps=3"
     seen = case.observe(given, turns=[{"stop": "pause", "text": "Working."}], max_steps=3)
     expect([seen["requests"], seen["returned"]], [3, None], "the requests, and what you returned")
-    case.because("A reply may hold several text blocks, and each is a part of the answer.")
+    case.because("The answer is all the text blocks, joined with nothing between them.")
     seen = case.observe("an answer in two text blocks", turns=[{"text": "It is | warm."}])
     expect(seen["returned"], "It is warm.", "what you returned")
 
@@ -495,7 +495,7 @@ def gives_up_on_a_failure(case: Case) -> None:
 @lesson.exercise(
     hints=[
         "First turn each step into something that `==` compares properly: parse its arguments.",
-        "For a run of length `n`, compare the last `3 * n` steps with the last `n`, three times over.",
+        "For a sequence of length `n`, compare the last `3 * n` steps with the last `n`, three times over.",
         "Try every `n` from 1 to `len(steps) // 3`. Python can multiply a list: `run * 3`.",
     ],
     takeaway="Stuck means the same question and the same answer. A changing answer is progress.",
@@ -528,9 +528,9 @@ def sees_a_repeat(case: Case) -> None:
 
 @is_stuck.check
 def sees_a_cycle(case: Case) -> None:
-    """A longer run counts once it has come three times.
+    """A longer sequence counts once it has come three times.
 
-    A stuck model often swings between two or three tools.
+    A stuck model often switches between two or three tools.
 
     Hint: Try every length `n` up to `len(steps) // 3`, that length included.
     """
@@ -543,7 +543,7 @@ def sees_a_cycle(case: Case) -> None:
 
 @is_stuck.check
 def looks_only_at_the_end(case: Case) -> None:
-    """A repetition that the model has left does not count.
+    """A repetition that has already ended does not count.
 
     Stopping it then would throw away a recovery.
 
@@ -556,7 +556,7 @@ def looks_only_at_the_end(case: Case) -> None:
 def compares_meaning(case: Case) -> None:
     """Spacing and key order make no difference, but a new result or name does.
 
-    Models respell their JSON, and asking again while the answer changes is progress.
+    A model writes the same JSON in different ways. And if the result changes, that is progress.
 
     Hint: Compare `(name, json.loads(arguments), result)`.
     """

@@ -31,9 +31,8 @@ labkit.setup(replies="replies/02.json")
 # %% [markdown]
 # ## One trip is not enough
 #
-# Here are three tools. One dict holds them, and it serves both to describe them to the model and to
-# find them when they are called. Keep two lists instead, and one day you will offer a tool that you
-# cannot run.
+# Here are three tools. One dict, `TOOLS`, holds them by name. We use it both to describe them to the model and to
+# find them when they are called. So we can never offer a tool that we cannot run.
 
 # %%
 shop = Shop()
@@ -83,8 +82,10 @@ BeTheModel(QUESTION, [get_order, get_weather])
 #
 # ![Ask the model, and look at why it stopped. If it wants tools, run them, append the results and ask again. If it has finished, return the answer. Otherwise stop.](img/loop.svg)
 #
-# This is the loop as it is usually first written. It works, and it has three bugs. We try it on a **script**: a list of the exact
-# turns that the mock will give. This one makes the moves that you just made. A real model gets its turn when the bugs are fixed.
+# This is the loop as it is usually first written. It works, and it has three bugs. We will use a real model after we fix them.
+#
+# Until then we give the mock a **script**: a list of the exact turns to reply with. In a script, `call(...)` is a turn that
+# asks for a tool, and a string is a final answer. This script takes the steps that you just took.
 
 
 # %%
@@ -133,10 +134,10 @@ print([len(request["messages"]) for request in mock.requests])
 Stepper(mock, at=3)
 
 # %% [markdown]
-# Step back and forth, and watch the right-hand side: each request is the last one, with two messages added.
+# Move through the steps, and watch the right-hand side. Each request repeats the one before it, and adds two messages.
 #
-# Always append, and never rebuild. It has a price: you pay for the first result again in every later
-# request. So a long loop gets more expensive with each turn, which brings us to the first bug.
+# Always append to the history, and never start it again. This has a cost. Providers charge for every token that you send, so
+# you pay for the first result again in every later request. A long loop gets more expensive with each turn.
 #
 # ## Bug 1: it may never end
 #
@@ -149,14 +150,14 @@ with shows_error(Runaway):
     first_loop(anthropic_client(stuck), "Where is order 1042?")
 
 # %% [markdown]
-# The mock stopped it. A real provider would have gone on answering, and charging you. The fix is a
+# The mock stopped it. A real provider would have gone on answering, and charging you. One request with its calls is a **step**, and the fix is a
 # **step limit**: `for step in range(max_steps)` where we wrote `while True`.
 #
 # ## Bug 2: "not finished" does not mean "wants tools"
 #
-# Our loop knows one stop reason, `end_turn`, and takes all others to mean "run the calls". In this
+# Our loop knows one stop reason, `end_turn`, and assumes that all others mean "run the calls". In this
 # script the model reaches `max_tokens` while it is still writing a call. It meant to say "Refund order
-# 1042 only if the tent comes back".
+# 1042 only if the tent comes back". (`Reply` scripts a turn in detail. `stop="length"` gives it the stop reason `max_tokens`.)
 
 # %%
 cut_off = Reply(calls=[call("write_note", text="Refund order 1042")], stop="length")
@@ -165,7 +166,7 @@ first_loop(anthropic_client(Mock([cut_off, "Done."])), "Tell the staff about the
 shop.read_file(shop.notes / "staff.txt")
 
 # %% [markdown]
-# Half an instruction was carried out, and nothing complained. **Run calls only when the stop reason is
+# The staff got half of the instruction, and there was no error. **Run calls only when the stop reason is
 # `tool_use`.** Anthropic's API has eight reasons:
 #
 # | `stop_reason` | What happened | What your loop does |
@@ -175,7 +176,7 @@ shop.read_file(shop.notes / "staff.txt")
 # | `stop_sequence` | It wrote a text that you listed in `stop_sequences`, to mean "end here" | Return the answer |
 # | `pause_turn` | The provider was running a tool of its own, such as a web search, and paused because that took long | Append the turn, and send again with nothing added |
 # | `max_tokens` | The reply hit your length limit | Stop: its text and calls may be cut short |
-# | `model_context_window_exceeded` | The conversation is longer than the model can read | Stop |
+# | `model_context_window_exceeded` | The conversation has filled the **context window**: the most text that the model can read | Stop |
 # | `refusal` | The model declined | Stop |
 # | `schema_enforcement_failed` | Its output did not fit a strict schema (lesson 03) | Stop, and run none of its calls |
 #
@@ -200,12 +201,14 @@ for bad_call in (
         first_loop(anthropic_client(Mock([bad_call])), "Where is my order?")
 
 # %% [markdown]
-# Each time, the customer gets a crash. The model could have fixed its mistake, but an exception in our
-# process never reaches it. All that ever reaches it is a result, so **errors must become results**.
+# Each time, the customer gets a crash. The model could have fixed its mistake, but it never sees an exception in our
+# program. It sees only results, so **errors must become results**.
 #
-# That is the job of the **dispatcher**, the function that takes a call and always comes back with
-# something to say. We start with one that returns the text and whether it is an error. Python's `inspect` module lets it
-# compare the arguments with a function's parameters, without running the function.
+# That is the job of the **dispatcher**, the function that takes a call, runs the right tool and always returns a
+# result. Ours returns a pair: the result's text, and `True` if it is an error.
+#
+# `.function` is the plain function inside a tool. `inspect.signature(function).bind(...)` raises a `TypeError` if an argument
+# is missing or unexpected. It does not run the function.
 
 # %%
 import inspect
@@ -232,17 +235,17 @@ print(run_call("get_order", {"number": 1042}))
 print(run_call("get_order", {"order_id": 9999}))
 
 # %% [markdown]
-# Three decisions are in there.
+# That code follows three rules.
 #
 # - **`TOOLS` is an allow-list.** Never look the name up among all your functions, as `globals()[name]` does.
 #   The model could then call any of them.
 # - **An error says what to try next.** The reader is a model, and it will act on what you write.
-# - **Only errors written for the model reach it.** A tool raises `ToolError` for those. The text of any
+# - **Only errors written for the model reach it.** A tool raises labkit's `ToolError` for those. The text of any
 #   other exception may hold a path, a query or a password, and the model may repeat it to the customer.
-#   In a real service, log it.
+#   In a real service, write that text to your own log.
 #
-# On OpenAI there is one more step that can fail, because the arguments are text. The text may be broken,
-# it may be JSON but not an object, and some servers send an empty string when a tool has no parameters.
+# On OpenAI there is one more step that can fail, because the arguments are text. The text may be broken JSON.
+# It may be valid JSON that is not an object (a dict). And some servers send an empty string when a tool has no parameters.
 
 # %%
 for text in ('{"order_id": 10', "null", ""):
@@ -254,9 +257,13 @@ for text in ('{"order_id": 10', "null", ""):
 #
 # ## The loop, repaired
 #
-# It now takes the history from its caller, and returns the reason why it stopped. A failed result carries
-# `"is_error": True`, which tells the model that the text is a complaint and not data. A turn that went
-# wrong is left out of the history, since its calls would have no results.
+# This loop fixes all three bugs:
+#
+# 1. It takes at most `max_steps` steps.
+# 2. It stops on any stop reason that it cannot handle. That turn stays out of the history, since its calls would have no results.
+# 3. It runs calls through the dispatcher. `"is_error": True` tells the model that a result is an error message and not data.
+#
+# You now pass in the history, and the loop appends to it. It returns the reason why it stopped.
 
 
 # %%
@@ -293,7 +300,7 @@ print(loop(anthropic_client(clumsy), messages))
 transcript(messages)
 
 # %% [markdown]
-# That recovery was scripted. What does a real model do with our first question? A client with no `Mock` of ours gets a real model's replies.
+# That recovery was scripted. What does a real model do with our first question? When we give the client no script, it gets a real model's recorded replies.
 
 # %%
 messages = [{"role": "user", "content": QUESTION}]
@@ -301,13 +308,14 @@ print(loop(anthropic_client(), messages))
 transcript(messages)
 
 # %% [markdown]
-# Read that run closely, because it shows two common mistakes. The model asked for the weather before it knew the city. Our dispatcher did its job,
+# Read that run closely, because it shows two common mistakes. The model made two calls in one turn, so it asked for the weather
+# before it knew the city. Our dispatcher did its job,
 # and sent an error that says what to try. But this small model did not try again. It **made up a forecast**: in the shop's data, Oslo has snow at -3 °C.
 #
 # Larger models recover more often, but none does every time. `end_turn` means only that the model has stopped, and not that it is right. Lesson 04 prevents
 # the early call, and lesson 17 measures how often a model is wrong.
 #
-# A chat is the same list, kept for longer. Add what the user says next, and run the loop again:
+# To continue the chat, keep the same history. Add what the user says next, and run the loop again:
 
 # %%
 chat = [*messages, {"role": "user", "content": "Thanks. Please look up order 1043 too."}]
@@ -321,7 +329,8 @@ transcript(chat[len(messages) :])
 #
 # Every result is sent again at every later step, so a tool that returns a whole table is expensive for
 # the rest of the conversation. The shop's orders are in SQLite, a small database that comes with Python. `shop.sql` runs a
-# command in the database language SQL, and puts our values where the `?` marks are. `SELECT` reads rows, and `REPLACE` adds one.
+# command in the database language SQL, and puts our values where the `?` marks are. `SELECT` reads rows, `WHERE` says which rows,
+# and `REPLACE` adds one.
 #
 # Let us add 500 orders, and try the obvious way to shorten a result:
 
@@ -334,8 +343,11 @@ print(len(everything), "characters")
 print(everything[:90])
 
 # %% [markdown]
-# Cutting the text leaves broken JSON, and no sign that anything is missing. Drop whole rows instead, and
-# say that you did. Asking the database for one row more than you need is a cheap way to find out.
+# Cutting the text leaves broken JSON, and no sign that anything is missing. Leave out whole rows instead, and
+# tell the model that there are more.
+#
+# This tool returns three rows, but asks the database for four. If a fourth arrives, there are more. (`ORDER BY id` sorts the
+# rows, and `LIMIT 4` keeps the first four.)
 
 
 # %%
@@ -351,8 +363,8 @@ orders_to_pack()
 # %% [markdown]
 # ## The same loop, from labkit
 #
-# You have now written everything important in labkit's `Agent`, so from here on we use it. An **adapter**,
-# such as `Messages` or `Responses`, translates for one wire format, and the loop is the same for all.
+# You have now written everything important in labkit's `Agent`, so from here on we use it. You give it an **adapter**,
+# which translates to and from one wire format: `Messages` for Anthropic, or `Responses` for OpenAI. The loop is the same for all.
 #
 # The agent keeps its tools in a **`Toolbox`**, which is labkit's dispatcher. Each call reaches it as a
 # **`ToolCall`**: an `id`, a `name`, and `arguments` as JSON text, which `parsed()` turns into a dict. Later
@@ -367,10 +379,12 @@ run = agent.run("Which orders are waiting to be packed?")
 run
 
 # %% [markdown]
-# Compare the answer with the result above it: the model left out one order, and did not say that there are more. Always read a trace.
+# Compare the answer with the result above it: the model left out one order, and did not say that there are more. Always read the trace, and not only the answer.
 #
-# `run.stop` says why it ended, and `run.answer` is `None` unless the model really finished. Here it meets
-# broken JSON, then a model that is stuck. (`chain` joins two scripts.)
+# `run.stop` says why the run ended, and `run.answer` is `None` unless the model really finished.
+#
+# In the next script, the model first writes broken JSON, and then gets stuck. (`Call` is like `call`, but it can take the
+# arguments as raw text. `chain` joins two scripts.)
 
 # %%
 from itertools import chain
@@ -381,10 +395,11 @@ agent.run("Where is order 1042?")
 
 # %% [markdown]
 # Look at the last call. No step was left in which the model could read its result, so it was not run. It
-# was still *answered*, because a history with an unanswered call can never be sent again.
+# still got an error result, because the API refuses a history in which a call has no result.
 #
-# Here is what the step limit saves you. We give the stuck model twelve steps, at made-up prices in
-# dollars for a million tokens. It writes the same few tokens at each step, and reads more every time.
+# What does a stuck model cost? You pay for **input tokens**, which the model reads, and for **output tokens**, which it writes.
+# We give it twelve steps, at made-up prices of 3 and 15 dollars for a million tokens. The output is the same at each step,
+# but the input grows.
 
 # %%
 stuck = Mock(repeat(call("get_order", order_id=1042)))
@@ -406,7 +421,7 @@ TokenChart(run, input_price=3, output_price=15)
 # **1. A reply holds a `tool_use` block that looks complete, and its stop reason is `max_tokens`. What do you do?**
 #
 # - [ ] Run it, as long as it has every required argument :: A value can be cut short, and an optional
-#   argument such as `dry_run` may never have been written.
+#   argument such as `test_only=True` may never have been written.
 # - [x] Stop the loop, and run none of its calls :: You cannot tell what is missing. Report it, or ask again with a higher limit.
 # - [ ] Return the reply's text :: The model had not finished, so that is half an answer.
 

@@ -27,7 +27,7 @@ labkit.setup()
 # ## 1. What next?
 #
 # *Warm-up, 5 minutes.* Given the `stop_reason` of a reply from Anthropic's API, return what the loop
-# should do, as the lesson's table has it:
+# should do, following the lesson's table:
 #
 # - `"run"` to run the calls;
 # - `"answer"` to return the text as the final answer;
@@ -56,26 +56,25 @@ check("next_move")
 # with a list of bad cases, the code would run tools on the first new reason that the provider invents.
 
 # %% [markdown]
-# ## 2. A tool that does not flood the model
+# ## 2. A tool with a small result
 #
 # *Easy, 10 minutes.* `db` is a `sqlite3` connection with a table `orders(id, customer_id, item, status)`.
-# Pass values for each `?` as one tuple, and you get rows that unpack like tuples:
+# `db.execute` takes the SQL, and one tuple with a value for each `?`. You can loop over the rows that it returns:
 #
 # ```python
 # for number, status in db.execute("SELECT id, status FROM orders WHERE item = ?", (item,)): ...
 # ```
 #
-# Return `{"orders": [...], "more": ...}` for the orders that have this `status`.
+# Return `{"orders": [...], "more": ...}` for the orders that have exactly this `status`.
 #
 # - Each order is a dict with exactly the keys `id` and `item`.
-# - `status` may be any text, apostrophes included, so it goes in through a `?`.
-# - The newest, which is the one with the highest id, comes first.
+# - `status` may be any text, even with a `'` in it. So pass it with a `?`, and not in an f-string.
+# - The newest, which is the one with the highest id, comes first. In SQL, `ORDER BY id DESC` sorts that way.
 # - There are at most `limit` of them, and never more than 10, whatever the model asks for. A `limit`
 #   below 1 counts as 1.
 # - `more` is `True` if any matching order was left out, and `False` if not.
 #
-# To try it yourself, `Shop().db` from `labkit.world` is such a connection, for as long as you keep the shop
-# in a variable.
+# To try it yourself, run `from labkit.world import Shop` and `shop = Shop()`, then pass `shop.db`.
 
 
 # %%
@@ -101,7 +100,8 @@ check("recent_orders")
 # ## 3. A dispatcher that never raises
 #
 # *Medium, 15 minutes.* `tools` maps names to plain functions, and `arguments` is JSON **text**, as OpenAI
-# sends it. Return a pair `(text, is_error)`.
+# sends it. Call the tool named `name`, and return a pair `(text, is_error)`. In the table, "an error" means a pair
+# with your message and `True`.
 #
 # | When | Return |
 # |---|---|
@@ -111,7 +111,7 @@ check("recent_orders")
 # | `arguments` is not a JSON object | An error that contains the word "JSON" |
 # | An argument is missing or unexpected | An error that names that argument |
 # | The tool raises `ToolError` | An error that contains its message |
-# | The tool raises anything else, even `TypeError`, or returns what JSON cannot hold | An error that does **not** contain its message |
+# | The tool raises anything else, even `TypeError`, or returns a value that `json.dumps` refuses, such as a set | An error that does **not** contain the exception's message |
 
 
 # %%
@@ -142,24 +142,25 @@ def dispatch(name, arguments, tools):
 check("dispatch")
 
 # %% [markdown] tags=["solution"]
-# Each `try` covers one step, so each error blames the right party. With a single `try` around everything,
+# Each `try` covers one step, so each error names the real cause. With a single `try` around everything,
 # a `TypeError` from a bug *inside* the tool would look like bad arguments: its text would leak, and the model
 # would keep rewriting a call that was right all along.
 
 # %% [markdown]
 # ## 4. The loop, on Anthropic
 #
-# *Medium, 15 minutes.* Write it without looking back, if you can. `definitions` is a list of tool
-# definitions, ready to send. `run_tool(name, arguments)` takes the arguments as a dict, returns text, and
-# never raises. Use `model=CLAUDE`, and a `max_tokens` such as 1000.
+# *Medium, 15 minutes.* Write it without looking at the lesson, if you can. `question` is the user's text, and `definitions`
+# is a list of tool definitions, ready to send. `run_tool(name, arguments)` runs one call. It takes the arguments as a dict,
+# returns the result's text, and never raises. `max_steps` is at least 1.
+# Use `model=CLAUDE`, and a `max_tokens` such as 1000.
 #
 # - Offer the tools and send the whole history in every request.
 # - On `tool_use`, run every call in the reply, in order, and send all the results in one message.
-# - On `end_turn` or `stop_sequence`, return the reply's text blocks, joined.
+# - On `end_turn` or `stop_sequence`, return the reply's text blocks, joined with nothing between them.
 # - On `pause_turn`, append the turn and send again.
 # - On any other stop reason, run nothing and return `None`.
-# - Make at most `max_steps` requests, then return `None`. Unlike the lesson's `loop`, do **not** run the
-#   calls of that last reply: the model would never see their results.
+# - Make at most `max_steps` requests. If the last reply is not an answer, return `None`. Unlike the lesson's `loop`,
+#   do **not** run the calls of that last reply: the model would never see their results.
 #
 # To try it yourself, `anthropic_client(Mock([call("ping"), "Done."]))` is a client with a script.
 
@@ -204,11 +205,11 @@ check("claude_loop")
 # in exercise 4, so `run_tool` still wants a dict. The arguments here are always valid JSON.
 #
 # - Offer the tools in every request, and keep the history yourself, in `input`.
-# - Send back **every** item of `response.output`. Some are `reasoning` items, which the API needs to see
-#   again beside their calls.
+# - Send back **every** item of `response.output`. Some are `reasoning` items, OpenAI's name for thinking. The API needs
+#   to see them again beside their calls.
 # - If `response.status` is not `"completed"`, run nothing and return `None`.
 # - Otherwise run every `function_call` item, in order. If there is none, return `response.output_text`.
-# - Make at most `max_steps` requests, then return `None`, without running the calls of the last one.
+# - Make at most `max_steps` requests. If the last response still has calls, do not run them, and return `None`.
 
 
 # %%
@@ -238,18 +239,18 @@ def gpt_loop(client, question, definitions, run_tool, max_steps):
 check("gpt_loop")
 
 # %% [markdown] tags=["solution"]
-# The shape is the same as before, and only the spelling differs, which is why labkit has one loop and
+# The shape is the same as before, and only the names of the fields differ, which is why labkit has one loop and
 # several adapters. The order of the tests matters. Look at the status first, since an incomplete response
 # can hold calls. Then look for calls before text, since a response can hold both.
 
 # %% [markdown]
 # ## 6. Notice that nothing is happening
 #
-# *Stretch, 20 minutes.* A step limit of 40 still pays for 40 steps. Better to notice early. `steps` lists
-# the calls so far, oldest first, each a dict with `name`, `arguments` (valid JSON text) and `result` (text).
+# *Stretch, 20 minutes.* With a step limit of 40, a stuck model still costs you 40 steps. It is better to notice early.
+# `steps` lists the calls so far, oldest first, each a dict with `name`, `arguments` (valid JSON text) and `result` (text).
 #
-# Return `True` if the list **ends** with the same run of steps three times in a row, and `False` if not.
-# The run may be one step long (A A A), two (A B A B A B), or longer.
+# Return `True` if the list **ends** with the same sequence of steps three times in a row, and `False` if not.
+# The sequence may be one step long (A A A), two (A B A B A B), or longer.
 #
 # Two steps are the same when they have the same name, the same result, and arguments that mean the same:
 # the spacing and the order of keys make no difference.

@@ -90,6 +90,7 @@ ANSWERS = {
             ("gives_up_when_cut_off", '["tool_use", ', '["tool_use", "max_tokens", '),
             ("gives_up_when_cut_off", '["end_turn", ', '["end_turn", "max_tokens", '),
             ("knows_the_other_reasons", ', "pause_turn"]', "]"),
+            ("knows_the_other_reasons", '"".join', '" ".join'),
         ],
     ),
     "gpt_loop": Answers(
