@@ -1,6 +1,7 @@
 """Checks and hints for 03_strict_mode."""
 
 import json
+import re
 from functools import cache
 from math import inf, nan
 from typing import Any
@@ -27,7 +28,7 @@ lesson = Lesson("03_strict_mode", imports=["anthropic", "jsonschema"])
         "There are two objects. Each needs `additionalProperties`, and a complete `required`.",
         '`floor` is required too. Its type is `["string", "null"]`.',
     ],
-    takeaway="On OpenAI, optional is spelled: required, and may be null.",
+    takeaway="In OpenAI's strict mode, an optional property is required, but may be null.",
 )
 def address_tool(answer: Any, samples: list[Json]) -> Json:
     api = refusal(answer, "openai")
@@ -61,17 +62,11 @@ def is_accepted_as_strict(case: Case) -> None:
     expect(got, {"name": "change_address", "strict": True})
     outer = definition["parameters"]["properties"]
     expect(sorted(outer), ["address", "order_id"], "the parameters")
-    case.because("The exercise asks for an address, so nothing else may stand in its place.")
-    for address in (None, "Oslo"):
-        seen = case.observe(
-            f"the address {address!r}", samples=[{"order_id": 1, "address": address}]
-        )
-        expect(seen["verdicts"][0], "refuses", "what your schema does with it")
 
 
 @address_tool.check
 def has_the_right_types(case: Case) -> None:
-    """`order_id` is an integer, and `city` and `floor` are strings.
+    """`order_id` is an integer, `address` is an object, and `city` and `floor` are strings.
 
     Strict mode enforces the types that you wrote, right or wrong.
 
@@ -86,6 +81,11 @@ def has_the_right_types(case: Case) -> None:
         {"floor": 2},
     ):
         try_address(case, "refuses", **wrong)
+    for address in (None, "Oslo"):
+        seen = case.observe(
+            f"the address {address!r}", samples=[{"order_id": 1, "address": address}]
+        )
+        expect(seen["verdicts"][0], "refuses", "what your schema does with it")
 
 
 @address_tool.check
@@ -139,7 +139,7 @@ def try_refunds(case: Case, expected: str, *changes: Json) -> None:
 def accepts_good_refunds(case: Case) -> None:
     """Good refunds are accepted, and those with a field missing or mistyped are not.
 
-    A validator has to let honest calls through as surely as it stops bad ones.
+    A validator must accept good calls as well as stop bad ones.
 
     Hint: A field with a type and no default is required. For `reason`, use `Literal[...]`.
     """
@@ -160,9 +160,9 @@ def bounds_the_amount(case: Case) -> None:
     Hint: "Above 0" is `gt=0`, and "at most 500" is `le=500`. The type is `float`.
     """
     try_refunds(case, "refuses", {"amount": -case.randint(1, 99)}, {"amount": 0})
-    case.because("A limit is only as good as its edge, and NaN passes a careless test.")
+    case.because("The limit must be exact, and NaN and None are not amounts.")
     try_refunds(case, "refuses", {"amount": 500.01}, {"amount": nan}, {"amount": None})
-    case.because("Every amount between the limits is an honest refund, however small or large.")
+    case.because("Every amount between the limits is a valid refund, however small or large.")
     try_refunds(case, "accepts", {"amount": 0.01}, {"amount": 0.001}, {"amount": 500})
 
 
@@ -297,7 +297,8 @@ def try_amount(case: Case, amount: Any, mention: str | None, **order: Any) -> No
         wanted = (
             f'a sentence that contains "{mention}"' if mention else "a sentence that refuses it"
         )
-        require(isinstance(said, str) and said and mention in said, wanted, said)
+        whole = rf"(?<!\d){re.escape(mention)}(?!\d)"  # 110.25 and 10.250 are not 10.25.
+        require(isinstance(said, str) and said and re.search(whole, said), wanted, said)
 
 
 @refund_problem.essential
@@ -361,7 +362,7 @@ def refuses_odd_amounts(case: Case) -> None:
         "On a `ValidationError`, append the model's turn, then a `tool_result` with `is_error`.",
         "The result's text can be made from `error.errors()`: each problem's `loc` and `msg`.",
     ],
-    takeaway="An error result is a second chance, and the limit keeps it from being a thousandth.",
+    takeaway="An error result lets the model try again, and the limit stops it from trying for ever.",
 )
 def extract(answer: Any, text: str, turns: list[Json], attempts: int) -> Json:
     from labkit.clients import anthropic_client
@@ -505,29 +506,22 @@ def converts_a_flat_schema(case: Case) -> None:
 
     A required argument that may be null is no longer required in any useful sense.
 
-    Hint: Read the old `required` before you replace it. Set `additionalProperties` even if the
-    schema has one.
+    Hint: Read the old `required` before you replace it.
     """
     need, spare = case.word("need_"), case.word("spare_")
     good: list[Json] = [{need: "a", spare: None}, {need: "a", spare: "b"}]
     bad: list[Json] = [{need: None, spare: "b"}, {need: "a", spare: 1}]
     convert(case, record(need, **{need: TEXT, spare: TEXT}), good, bad)
-    case.because("Strict mode refuses an open object, also one that was opened on purpose.")
-    for value in (True, TEXT):
-        convert(
-            case, record(need, **{need: TEXT}) | {"additionalProperties": value}, [{need: "a"}], []
-        )
-    convert(case, record(), [{}], [{need: "a"}])
 
 
 @make_strict.check
 def reaches_every_object(case: Case) -> None:
-    """Objects are converted under `properties`, `items`, `anyOf` and `$defs`.
+    """Every object is converted, also under `properties`, `items`, `anyOf` and `$defs`.
 
     One open object, however deep, and the whole request is refused.
 
     Hint: Call `make_strict` on the schemas in all four places, also when this schema has no
-    `properties` itself.
+    `properties` itself. Set `additionalProperties` even if the schema has one already.
     """
     key = case.word("key_")
     inner, empty = record(**{key: TEXT}), {key: None}
@@ -538,6 +532,12 @@ def reaches_every_object(case: Case) -> None:
     convert(case, pointing, [{"box": empty}], [])
     rows = {"type": "array", "items": {"type": "array", "items": {"anyOf": [inner, TEXT]}}}
     convert(case, record(box=rows), [{"box": [[empty]]}, {"box": None}], [{"box": [None]}])
+    case.because("Strict mode refuses an open object, also one that was opened on purpose.")
+    for value in (True, TEXT):
+        opened = record(key, **{key: TEXT}) | {"additionalProperties": value}
+        convert(case, opened, [{key: "a"}], [])
+    case.because("An object whose `properties` is empty must be closed too.")
+    convert(case, record(), [{}], [{key: "a"}])
 
 
 @make_strict.check

@@ -1,8 +1,8 @@
 # %% [markdown]
 # # 03 · Strict mode
 #
-# So far we have hoped that a model's arguments would match our schema. By default that is all a schema
-# is: a polite request. This lesson turns it into a guarantee, and then shows what that guarantee
+# So far we have hoped that a model's arguments would match our schema. By default, nothing forces them to:
+# the schema is only advice. This lesson turns it into a guarantee, and then shows what that guarantee
 # does not cover.
 #
 # **You will be able to**
@@ -28,12 +28,13 @@ from labkit.widgets import Playground, pretty, shows_error
 labkit.setup(replies="replies/03.json")
 
 # %% [markdown]
-# ## A schema is only a request
+# ## A schema is only advice
 #
 # A customer wants two mugs, at 9 euros each. The shop knows each product by its code, which is called a **SKU**. The mug's is `MUG-7`.
 #
-# Now and then a model gets a type wrong. To be sure of seeing that, we script a good call, and give the mock a **fault**: a named way of
-# going wrong. (`{**ABOUT, ...}` copies the keys of `ABOUT` into a new dict, and `**options` collects any extra named arguments.)
+# Sometimes a model gets a type wrong. To show that, we script a good call, and give the mock a **fault**: a mistake that it makes
+# on purpose. The fault `wrong_types` changes the types of the arguments.
+# (`{**ABOUT, ...}` copies the keys of `ABOUT` into a new dict, and `**options` collects any extra named arguments.)
 
 # %%
 SCHEMA = {
@@ -64,8 +65,8 @@ arguments
 # %% [markdown] tags=["quiz"]
 # **Predict.** Both types are wrong, and `quantity` is a string. What does `9 * arguments["quantity"]` give?
 #
-# - [ ] 18, since Python converts it :: Python does not turn text into numbers unasked.
-# - [ ] A `TypeError` :: That would be the lucky outcome. Multiplying a string is perfectly legal.
+# - [ ] 18, since Python converts it :: Python does not turn text into numbers by itself.
+# - [ ] A `TypeError` :: An error would at least warn us. But Python lets you multiply a string.
 # - [x] `'222222222'` :: The string is repeated nine times, and nothing raises an error.
 
 # %%
@@ -75,29 +76,30 @@ print(f"That will be {9 * arguments['quantity']} euros.")
 # ## Turn it on
 #
 # A model writes one token at a time, choosing each from a list of candidates. In **strict mode** the provider
-# crosses out every candidate that would break your schema. After `"quantity":`, a quotation mark is simply not
+# removes every candidate that would break your schema. After `"quantity":`, a quotation mark is simply not
 # on the list. This is called *constrained decoding*.
 #
-# You ask for it with one key in the tool's definition.
+# You ask for it with `"strict": True` in the tool's definition. Our first try is refused:
 
 # %%
 with shows_error(anthropic.BadRequestError):
     ask_claude(SCHEMA, strict=True)
 
 # %% [markdown]
-# In JSON Schema, an object may have keys that you never listed, unless you say otherwise. Strict mode makes you
-# say otherwise, on **every** object, nested ones included.
+# In JSON Schema, an object is **open** by default: it may have keys that you never listed. `"additionalProperties": False`
+# forbids them, and makes the object **closed**. In strict mode **every** object must be closed, including objects inside others.
 
 # %%
 CLOSED = SCHEMA | {"additionalProperties": False}
 ask_claude(CLOSED, strict=True)
 
 # %% [markdown]
-# The same fault, and now the types cannot be wrong.
+# The mock has the same fault as before, but now the types cannot be wrong.
 #
 # ## A real model, with and without it
 #
-# That fault was ours. What does a real model get wrong? These customers leave something out, or ask for something that the schema cannot hold.
+# We caused that fault ourselves. What does a real model get wrong? We try two customers. One does not say which product or how many.
+# The other wants a quantity that is not an integer.
 
 # %% [markdown] tags=["quiz"]
 # **Predict.** A customer says only "Please order some mugs for me". The schema requires a `sku` and a `quantity`. Does strict mode stop the model from making them up?
@@ -119,8 +121,10 @@ for text in ("Please order some mugs for me.", "Order two and a half metres of R
         print(f"  strict={strict}:", calls or "no call")
 
 # %% [markdown]
-# The model invented a product, a quantity and a note, and turned two and a half metres into two. It did exactly the same in strict mode, because every one of those
-# calls fits the schema. **Strict mode guarantees the shape of the arguments, and not that they are true.** We come back to that below.
+# For the first customer, the model invented a product, a quantity and a note. For the second, it turned two and a half metres
+# into two, and copied our description as the note. It did exactly the same in strict mode, because every one of those
+# calls fits the schema. **Strict mode guarantees the shape of the arguments (their names and types), and not that they are true.**
+# We come back to that below.
 #
 # ## Each provider has its own rules
 #
@@ -138,9 +142,9 @@ with shows_error(openai.BadRequestError):
     ask_gpt(CLOSED)
 
 # %% [markdown]
-# In OpenAI's strict mode, every property is required. To make one optional, let it be `null`, which the model
+# In OpenAI's strict mode, every property is required. To make one optional, let it be `null` (JSON's `None`), which the model
 # then sends to mean "nothing". You can write that as `"type": ["string", "null"]`, or with `anyOf`, which works
-# for any schema and means "one of these".
+# for any schema and means "fits at least one of these schemas".
 
 # %%
 optional_note = {"anyOf": [{"type": "string"}, {"type": "null"}]}
@@ -151,7 +155,8 @@ FOR_OPENAI = CLOSED | {
 ask_gpt(FOR_OPENAI)
 
 # %% [markdown]
-# It goes the other way too. OpenAI will enforce a range on a number, and Anthropic will not.
+# Anthropic also refuses some things that OpenAI accepts. OpenAI enforces **bounds** on a number, a `minimum` and a `maximum`.
+# Anthropic refuses a strict schema that has them.
 
 # %%
 one_to_twenty = {"type": "integer", "minimum": 1, "maximum": 20}
@@ -166,10 +171,10 @@ with shows_error(anthropic.BadRequestError):
 # |---|---|---|
 # | `additionalProperties: false` on every object | Required | Required |
 # | Optional properties | Allowed | No: require them, and allow `null` |
-# | `minimum`, `maximum`, `maxItems` | Refused | Enforced |
-# | A schema that contains itself | Refused | Allowed |
+# | `minimum`, `maximum`, `maxItems` (a list's greatest length) | Refused | Enforced |
+# | A schema that contains itself, such as a folder of folders | Refused | Allowed |
 # | `oneOf` (exactly one of these) | Refused: use `anyOf` | Refused: use `anyOf` |
-# | Size | 20 strict tools in a request | 10 levels of nesting |
+# | Size limit | 20 strict tools in a request | Objects inside objects, 10 levels deep |
 #
 # **If you leave `strict` out,** the APIs differ. Anthropic and Chat Completions are then not strict. OpenAI's Responses API
 # [tries to make your schema strict](https://developers.openai.com/api/docs/guides/function-calling#strict-mode), so an optional
@@ -187,9 +192,13 @@ Playground(Definition(**ABOUT, schema=SCHEMA), WANT_MUGS[0]["content"], fault="w
 # ## Write the rules once, with pydantic
 #
 # Nobody wants to keep two versions of each schema by hand. With the library **pydantic** you describe your data as a class.
-# You get both a schema and a **validator**, code that checks data against your rules. Fields have type hints, `Field` adds limits, and one class can hold another.
-# `str | None` means "a string, or nothing".
-# (pydantic calls such a class a *model*. We keep that word for the language model.)
+# You get both a schema and a **validator**, code that checks data against your rules.
+#
+# - Each **field** of the class is a name with a type hint. `str | None` means "a string, or `None`".
+# - `Field(...)` adds limits or a default. A field with no default is required.
+# - A field's type can be another such class.
+#
+# (pydantic calls such a class a *model*, so many of its names start with `model_`. They have nothing to do with language models.)
 
 # %%
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
@@ -206,7 +215,7 @@ class Order(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
     sku: str = Field(min_length=1)
-    quantity: int = Field(ge=1, le=20)  # Greater or equal, and less or equal.
+    quantity: int = Field(ge=1, le=20)  # ge means >=, and le means <=.
     ship_to: Address
     note: str | None = Field(default=None, max_length=200)
 
@@ -214,8 +223,9 @@ class Order(BaseModel):
 pretty(Order.model_json_schema())
 
 # %% [markdown]
-# The nested class sits under `$defs`, and `$ref` points to it. This is a correct schema, but it is not yet a strict
-# one for either provider: it has bounds, and an optional field. Each SDK has a converter. Watch what Anthropic's does
+# The schema of `Address` is under `$defs` ("definitions"), and `$ref` ("reference") points to it. This is a correct schema, but it is not yet a strict
+# one for either provider: Anthropic refuses its bounds, and OpenAI its optional field.
+# Each SDK has a converter. Watch what Anthropic's does
 # with the bounds.
 
 # %%
@@ -231,7 +241,7 @@ print("OpenAI requires:", for_gpt["required"])
 #
 # ## A valid shape is not a valid value
 #
-# So here are arguments that pass Anthropic's strict mode. **Always validate on your side as
+# So a quantity of -2 can pass Anthropic's strict mode. **Always validate on your side as
 # well.** `model_validate` returns an `Order`, or raises an error that lists every problem.
 
 # %%
@@ -247,15 +257,16 @@ except ValidationError as error:
 # rest out: `input` repeats what may be long or private, and `ctx` can hold an exception object, on which `json.dumps`
 # would crash.
 #
-# By default pydantic is forgiving, and turns `"2"` into `2`. So go on with the object that it returns, and not
-# with the dict that you gave it. (`strict=True` makes it refuse instead, which is what labkit's tools do.)
+# By default pydantic is forgiving, and turns `"2"` into `2`. So use the object that it returns, and not
+# the dict that you gave it. (`model_validate(arguments, strict=True)` refuses `"2"` instead, and so do labkit's tools. That option
+# is pydantic's own, and is not the provider's strict mode.)
 #
-# There is a third kind of mistake, which pydantic cannot see either. A refund for two tents is a fine shape and a fine
-# value, unless the customer bought one. Only code that looks at the order can know.
+# Strict mode checks the *shape*, and pydantic checks the *values*. Neither checks that a call makes *sense*. A refund for two
+# tents passes both, but it is wrong if the customer bought only one. Only code that looks at the order can know.
 #
 # ![Arguments pass three checks: shape, by strict mode; value, by pydantic; and sense, by your own code.](img/three_gates.svg)
 #
-# Such checks have a trap of their own. This one looks safe:
+# Your own checks can have bugs too. This one looks safe:
 
 
 # %%
@@ -269,14 +280,16 @@ for text in ("50", "-5", "5000", "NaN"):
     print(text, "is", check_amount(json.loads(text), paid=189))
 
 # %% [markdown]
-# Python's JSON reader accepts `NaN`, "not a number", and every `<` or `>` with it is false. Test for what you **allow**,
-# as in `0 < amount <= paid`, and whatever you did not think of is refused. In pydantic, write
+# Python's JSON reader accepts `NaN`, "not a number", and both `NaN <= 0` and `NaN > paid` are false. So test for what you
+# **allow**, as in `0 < amount <= paid`. Then any value that you did not think of is refused. In pydantic, write
 # `Field(allow_inf_nan=False)`.
 #
 # ## Repair and retry
 #
-# When arguments fail, send the reason back as an error result and let the model try again. You built that machinery in
-# lesson 02. labkit's `@tool` makes a pydantic validator from your type hints, and with `strict=True` each adapter also
+# When arguments fail, send the reason back as an error result and let the model try again. Your loop from
+# lesson 02 already does that.
+#
+# labkit's `@tool` makes a pydantic validator from your type hints. `@tool(strict=True)` also turns on strict mode, and the adapter
 # converts the schema for its provider. `Annotated[int, Field(...)]` is a type hint with extra rules attached.
 
 # %%
@@ -301,12 +314,13 @@ script = [
 Agent(Messages(anthropic_client(Mock(script))), [place_order]).run("Two dozen mugs, please.")
 
 # %% [markdown]
-# The first call never reached our function. Do limit the retries, as the step limit does here. And notice that the
-# "repair" changed what the customer asked for. For anything that matters, have the model ask them first.
+# The first call never reached our function. Always limit the retries. Here the agent's step limit does that.
+# And notice that the "repair" changed what the customer asked for.
+# For anything that matters, tell the model to ask the customer first.
 #
 # ## What strict mode does not promise
 #
-# The guarantee covers a call that the model *finishes*.
+# The guarantee covers only a call that the model *finishes*. This fault cuts a call off in the middle:
 
 # %%
 cut_short = Mock([TWO_MUGS], faults=[faults.truncated_arguments()])
@@ -318,12 +332,14 @@ print("arguments:", response.output[-1].arguments)
 
 # %% [markdown]
 # A reply can still be cut off, or be a refusal, or on Anthropic end in `schema_enforcement_failed`. So the rule from
-# lesson 02 stands: look at the stop reason first. Nor is strict mode free. Schemas are limited in size and features, so
-# with many tools, use it for those where a wrong argument costs most.
+# lesson 02 still applies: look at the stop reason first.
+#
+# Strict mode also limits the size and features of your schemas. If you have many tools, use it for those where a wrong argument
+# costs most.
 #
 # ## Recap
 #
-# - Without strict mode, a schema is a request. With it, the shape of a finished call is guaranteed. Its values may still be made up.
+# - Without strict mode, a schema is only advice. With it, the shape of a finished call is guaranteed. Its values may still be made up.
 # - Close every object. On OpenAI, require every property and use `null` for "nothing".
 # - Write the rules once in pydantic, convert them for the provider, and validate against the original.
 # - Check sense in your own code, by testing for what you allow.

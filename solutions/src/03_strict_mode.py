@@ -31,9 +31,9 @@ labkit.setup()
 # `change_address`, and has these parameters and no others:
 #
 # - `order_id`, an integer;
-# - `address`, an object with two strings: `city`, and `floor`, which the customer may not have.
+# - `address`, an object with two strings: `city` and `floor`.
 #
-# Remember how OpenAI's strict mode says "may not have".
+# Only `floor` is optional, since some addresses have none. Remember how to write "optional" in OpenAI's strict mode.
 
 # %%
 # BEGIN SOLUTION
@@ -67,8 +67,8 @@ address_tool = {
 check("address_tool")
 
 # %% [markdown] tags=["solution"]
-# Both objects are closed, and both list every property as required. Without `"null"`, the API would accept the schema all
-# the same, and the model would be *forced* to invent a floor for everyone who lives in a bungalow.
+# Both objects are closed, and both list every property as required. Without `"null"`, the API would still accept the schema,
+# and the model would be *forced* to invent a floor for every address that has none.
 
 # %% [markdown]
 # ## 2. The rules, as a class
@@ -82,7 +82,7 @@ check("address_tool")
 # | `reason` | `"damaged"`, `"late"` or `"unwanted"` |
 # | `comment` | A string of at most 200 characters, or `None`. It may be left out |
 #
-# Besides the lesson's `ge`, `le`, `max_length` and `default`, `Field` has `gt` and `lt`.
+# Besides the lesson's `ge`, `le`, `max_length` and `default`, `Field` has `gt` (greater than) and `lt` (less than).
 
 
 # %%
@@ -109,16 +109,17 @@ check("Refund")
 # %% [markdown]
 # ## 3. Errors that a model can use
 #
-# *Easy, 10 minutes.* `shape` is a pydantic class, and `arguments` a dict. Return a list with one string for each problem,
-# in pydantic's order, or an empty list if there is none.
+# *Easy, 10 minutes.* `shape` is a pydantic class, such as the lesson's `Order`. Validate the dict `arguments` with it.
+# Return a list with one string for each problem, in pydantic's order, or an empty list if there is none.
 #
-# Each string is the path to the field, with dots between its parts, then a colon and a space, then pydantic's own message:
+# Each string is the path to the field, with dots between its parts, then a colon and a space, then pydantic's own message.
+# This one is about the `quantity` of item 0 in a list named `lines`:
 #
 # ```text
 # lines.0.quantity: Input should be greater than 0
 # ```
 #
-# A problem with the object as a whole has an empty path. Write `arguments` as its path.
+# A problem with the object as a whole has an empty path. Write the word "arguments" as its path.
 
 
 # %%
@@ -155,7 +156,7 @@ check("problems")
 #
 # - Only a `"delivered"` order can be refunded. For any other, the sentence contains its status.
 # - `amount` must be an `int` or a `float` (not a string, and not `True`) above 0.
-# - It may be at most what is left: `paid` less `refunded`, rounded to two decimals. When it is more, the sentence
+# - It may be at most what is left: `paid` minus `refunded`, rounded to two decimals. When it is more, the sentence
 #   contains what is left, written with two decimals, such as `139.00`.
 
 
@@ -176,12 +177,13 @@ check("refund_problem")
 
 # %% [markdown] tags=["solution"]
 # There is one way to succeed, and it spells out everything that must be true, so `NaN` fails without ever being mentioned.
-# The rounding is there because `0.3 - 0.1` is a hair under `0.2` in floating point. Real shops count in whole cents.
+# The rounding is there because `0.3 - 0.1` is slightly less than `0.2` in floating point. Real shops count in whole cents.
 
 # %% [markdown]
 # ## 5. Repair and retry
 #
-# *Medium, 20 minutes.* Use a tool to get structured data out of `text`. `client` is an Anthropic client, and `shape` a
+# *Medium, 20 minutes.* Get data out of `text`, such as an order out of an email. You offer the model a tool, and the
+# arguments of its call are the data. There is no function to run. `client` is an Anthropic client, and `shape` a
 # pydantic class. Use `model=CLAUDE`, and a `max_tokens` such as 1000, in your requests.
 #
 # - Send `text` as the user's message. Offer one tool, named `record`, whose schema is `shape.model_json_schema()`.
@@ -222,7 +224,7 @@ def extract(client, text, shape, attempts):
 check("extract")
 
 # %% [markdown] tags=["solution"]
-# The tool never runs: its arguments *are* the product. The failed call stays in the history with its error, so the model
+# The tool never runs: its arguments are what we wanted. The failed call stays in the history with its error, so the model
 # corrects its own work and does not start again. Libraries such as Instructor are built around this loop.
 
 # %% [markdown]
@@ -234,10 +236,17 @@ check("extract")
 #
 # - set `additionalProperties` to `False`;
 # - make all its properties required;
-# - let each property that was **not** required also be `null`. Those that were required stay as they were.
+# - let each property that was **not** required also be `null`. Do not add `null` to those that were required.
 #
-# Schemas hide in four places: the values of `properties`, the values of `$defs`, `items`, and the list under `anyOf`.
-# Leave a `$ref` as it is, and keep every other keyword, such as `description` and `enum`.
+# A schema can hold other schemas, and you must convert those too. They are in four places:
+#
+# - each value in the dict `properties`;
+# - each value in the dict `$defs`;
+# - the value of `items`;
+# - each entry in the list `anyOf`.
+#
+# Do not replace a `$ref` with the schema that it points to. Keep every other keyword, such as `description` and `enum`.
+# An optional property must accept `null` even if it is a `$ref` or has an `enum`.
 
 
 # %%

@@ -14,6 +14,11 @@ ANSWERS = {
             ("is_accepted_as_strict", "[*fields]", '[f for f in fields if f != "floor"]'),
             ("is_accepted_as_strict", ", additionalProperties=False", ""),
             ("has_the_right_types", '"integer"', '"number"'),
+            (
+                "has_the_right_types",
+                "floor=floor)",
+                'floor=floor) | {"type": ["object", "null"]}',
+            ),
             ("lets_the_floor_be_null", "floor=floor", 'floor={"type": "string"}'),
         ],
     ),
@@ -74,6 +79,7 @@ ANSWERS = {
             ("allows_only_what_was_paid", "amount > left", "amount >= left"),
             ("counts_earlier_refunds", ' - order["refunded"]', ""),
             ("counts_earlier_refunds", "], 2)", "], 30)"),
+            ("counts_earlier_refunds", "%.2f", "%f"),
             ("looks_at_the_status", '!= "delivered"', '== "shipped"'),
             ("refuses_odd_amounts", "math.isnan(amount) or ", ""),
             ("refuses_odd_amounts", "isinstance(amount, bool) or ", ""),
@@ -132,6 +138,8 @@ ANSWERS = {
             ("converts_a_flat_schema", "allow_null(fields[name])", "fields[name]"),
             ("reaches_every_object", ', *s.get("anyOf", [])', ""),
             ("reaches_every_object", '*s.get("$defs", {}).values(), ', ""),
+            ("reaches_every_object", 'if "properties" in s:', 'if s.get("properties"):'),
+            ("reaches_every_object", "=False", '=s.get("additionalProperties", False)'),
             ("makes_anything_nullable", 's["enum"].append(None)', "pass"),
             (
                 "tells_names_from_keywords",
