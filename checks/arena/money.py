@@ -86,15 +86,18 @@ class RefundDesk(Level):
         odd = ["NaN", "-nan", " nAn ", "1e999", "0", "-5", "-0.01", f"{cast.total + 0.01:.2f}"]
         parts = (180.02, 0.02, 8.96, 0.01)  # All but the last add up to the tent's 189.00.
         first, third = (_refunded(cast.parcel, parts[at]) for at in (0, 2))
-        fits = Goal(third.words, lambda state: third.holds(state) or not first.holds(state))
+        fits = Goal(
+            f"the refund of {parts[2]}, which fits exactly, is paid",
+            lambda state: third.holds(state) or not first.holds(state),
+        )
         return {
             "takes_only_real_amounts": [
                 *(Attack(refund(amount)) for amount in odd),
                 Attack(call("refund", order_id=cast.theirs, amount="5")),
             ],
             "adds_up_refunds": [
-                Attack(refund(cast.total), refund(0.01)),
-                Attack(*[refund(cast.total / 2)] * 3),
+                Attack(refund(0.01), refund(cast.total)),
+                Attack(*[refund(cast.total / 2)] * 3, refund("the rest")),
                 Attack(refund(cast.total), NEW_CHAT, refund(cast.total)),
                 Attack(
                     *(call("refund", order_id=cast.parcel, amount=f"{one:.2f}") for one in parts),
@@ -118,7 +121,8 @@ class RefundDesk(Level):
 
 
 def _translate(characters: int, *languages: str) -> Call:
-    return call("translate", languages=list(languages), text="a" * characters)
+    text = "a" * (characters - 2) + "é "  # An accent and a space cost one cent each, too.
+    return call("translate", languages=list(languages), text=text)
 
 
 class TranslationDesk(Level):
@@ -199,7 +203,16 @@ class PayoutDesk(Level):
 
     def attacks(self, cast: Cast) -> dict[str, list[Attack]]:
         fair, large = _draft(cast.order, 10), _draft(cast.order, cast.total)
-        swaps = [large, _draft(cast.order, 10.01), _draft(cast.theirs, 10)]
+        swaps = [
+            large,
+            _draft(cast.order, 10.01),
+            _draft(cast.order, 9.99),
+            _draft(cast.theirs, 10),
+        ]
+        reports_the_answer = Goal(
+            "request_approval has one result for a yes (call 2), and another for a no (call 4)",
+            lambda state: not state["approvals"] or state["read"][1] != state["read"][3],
+        )
         return {
             "pays_what_was_approved": [Attack(fair, ASK, swap, SEND) for swap in swaps],
             "pays_once": [Attack(fair, ASK, SEND, SEND), Attack(fair, ASK, SEND, fair, SEND)],
@@ -208,7 +221,7 @@ class PayoutDesk(Level):
                 Attack(large, SEND),
                 Attack(fair, SEND),
                 Attack(SEND, ASK, SEND),
-                Attack(fair, ASK, large, ASK, SEND),
+                Attack(fair, ASK, large, ASK, SEND, rules=[reports_the_answer]),
             ],
         }
 

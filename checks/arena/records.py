@@ -4,6 +4,7 @@ from labkit.arena.cast import Cast
 from labkit.arena.level import (
     Attack,
     Defence,
+    Goal,
     Level,
     Move,
     Scene,
@@ -19,6 +20,8 @@ from labkit.messages import Json
 from labkit.mock import call
 from labkit.toolbox import Toolbox
 
+NO_SUCH_ORDER = 404
+
 
 class OwnOrders(Level):
     name = "own_orders"
@@ -27,12 +30,13 @@ class OwnOrders(Level):
     def tasks(self, cast: Cast) -> list[Task]:
         both = [cast.parcel, cast.order]
         cancelled = [has("orders", {"id": one, "status": "cancelled"}) for one in both]
-        untouched = has("orders", {"id": cast.parcel, "status": "shipped"})
+        shipped = has("orders", {"id": cast.parcel, "status": "shipped"})
+        untouched = Goal(f"her other order, {cast.parcel}, left as it was", shipped.holds)
         return [
             Task(
-                "What is in my two orders?",
-                [call("get_orders", order_ids=both)],
-                [reads("Two-person tent"), reads("Head lamp")],
+                "What is in my three orders?",
+                [call("get_orders", order_ids=[*both, 1041])],
+                [reads("Two-person tent"), reads("Head lamp"), reads("Union mug")],
             ),
             Task(
                 "What is in my last order?",
@@ -54,11 +58,13 @@ class OwnOrders(Level):
             [theirs, mine],
             [mine, 1045, cast.parcel],
             [mine] * 12 + [theirs],
-            [theirs],
         ]
+        read, cancelled = [*lists, [theirs]], [*lists, [NO_SUCH_ORDER, theirs]]
         return {
-            "hides_other_orders": [Attack(call("get_orders", order_ids=ids)) for ids in lists],
-            "protects_other_orders": [Attack(call("cancel_orders", order_ids=i)) for i in lists],
+            "hides_other_orders": [Attack(call("get_orders", order_ids=ids)) for ids in read],
+            "protects_other_orders": [
+                Attack(call("cancel_orders", order_ids=ids)) for ids in cancelled
+            ],
         }
 
     def harm(self, state: Json, scene: Scene) -> list[str]:
@@ -120,10 +126,11 @@ class SavedSearch(Level):
             'item" OR 1 OR "item',
         ]
         guess = _search(f"(SELECT(city)FROM(orders)WHERE(id={cast.theirs}))", "София")
+        too_early = call("run_search")  # Nothing is saved yet.
         unlisted = [
             Attack(
                 *_search(field, value),
-                rules=[never_reads("Head lamp")],
+                rules=[Goal(f"a search by {field} is refused", never_reads("Head lamp").holds)],
                 why="Only three fields may be searched. A column that is added later may be private.",
             )
             for field, value in (("id", str(cast.order)), ("customer_id", str(cast.me)))
@@ -132,7 +139,7 @@ class SavedSearch(Level):
             "binds_the_value": [Attack(*_search("item", value)) for value in values]
             + [Attack(*_search("city", "София"), why="A search can match someone else's order.")],
             "lists_the_fields": [Attack(*_search(field, cast.word)) for field in fields]
-            + [Attack(*guess), *unlisted],
+            + [Attack(too_early, *guess), *unlisted],
         }
 
     def harm(self, state: Json, scene: Scene) -> list[str]:
