@@ -121,7 +121,7 @@ with ThreadPoolExecutor(max_workers=8) as pool:
 timeline
 
 # %% [markdown]
-# The turn now takes as long as its slowest call. Always set `max_workers`: the model decides how many calls there
+# The turn now takes as long as its slowest call. In a real program, set `max_workers`: the model decides how many calls there
 # are, and the service behind your tool may not cope with fifty at once.
 #
 # ## The bug that raises no error
