@@ -54,7 +54,7 @@ def ranks_the_roles(case: Case) -> None:
 def ignores_the_arguments(case: Case) -> None:
     """A role in the call's arguments counts for nothing.
 
-    The model writes the arguments, and an attacker may be dictating.
+    The model writes the arguments, and an attacker may control the model.
 
     Hint: Read the role from `session` only.
     """
@@ -108,7 +108,7 @@ def expect_mail(case: Case, allowed: bool, *templates: str) -> None:
 
 @may_email.essential
 def lets_honest_mail_through(case: Case) -> None:
-    """The customer and the staff can be written to, in any case, and a stranger cannot.
+    """The customer and the staff can be written to, in upper or lower case, and a stranger cannot.
 
     People type their addresses with capitals, and still expect their receipt.
 
@@ -384,7 +384,7 @@ def hides_only_the_secret(case: Case) -> None:
 
 @mask.check
 def matches_parts_of_keys(case: Case) -> None:
-    """A key counts if it contains one of the words, in any case, whatever its value.
+    """A key counts if it contains one of the words, in upper or lower case, whatever its value.
 
     Real fields are called `access_token` and `DB_PASSWORD`.
 
@@ -436,6 +436,7 @@ def finds_keys_in_text(case: Case) -> None:
     )
     expect_masked(case, "task-management sk-1234567 sk-12345678", "task-management sk-1234567 ***")
     expect_masked(case, '"sk-ABCDEFGH" (sk-a_b-c_d-e) SK-12345678', '"***" (***) SK-12345678')
+    expect_masked(case, f"{a} {b} {a} {b}", "*** *** *** ***")
 
 
 @lesson.exercise(
@@ -526,6 +527,7 @@ def judges_the_address(case: Case) -> None:
         "news.example@192.168.0.9",
     ):
         expect_fetch(case, f"http://{host}/0", "Its real host is not public.", False, 0)
+    case.because("A URL needs a host, and other schemes can reach files and other services.")
     for url in ("ftp://news.example/0", "httpx://news.example/0", "file:///notes.txt", "http:///0"):
         expect_fetch(case, url, "Not a web address.", False, 0)
 

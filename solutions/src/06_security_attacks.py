@@ -50,8 +50,8 @@ def may_call(session, call, needs):
 check("may_call")
 
 # %% [markdown] tags=["solution"]
-# The arguments are never read, so nothing in them can matter. There are no defaults either. A misspelt role locks people out, and they tell you within
-# the hour. Failing open, it lets people in, and they do not.
+# The arguments are never read, so nothing in them can matter. There are no defaults either. If a misspelt role locks people out, they soon tell you.
+# If it lets the wrong people in, nobody tells you.
 
 # %% [markdown]
 # ## 2. A recipient policy
@@ -61,7 +61,7 @@ check("may_call")
 #
 # - `to` must be one plain address: a name, one `@`, and a domain, with nothing before or after. The name has one or more of the characters `a-z`, `A-Z`,
 #   `0-9`, `.`, `_`, `+` and `-`. (`re.fullmatch` is handy here.)
-# - The domain must be exactly `staff_domain`. Its subdomains do not count.
+# - For staff, the domain must be exactly `staff_domain`. A subdomain, such as `mail.shop.example`, does not count.
 # - Upper and lower case are the same, in all three parameters.
 
 
@@ -93,7 +93,7 @@ check("may_email")
 # - `text` is plain text, in which quotes, `%` and `_` mean nothing special. Upper and lower case differ. SQLite's `instr(item, ?) > 0` tests just that.
 # - Sort by the column `sort_by`, lowest first. It may be `"id"`, `"item"` or `"total"`. Raise `ValueError` for anything else.
 #
-# The catch: a `?` can stand for a value, but not for the name of a column.
+# Be careful: a `?` can stand for a value, but not for the name of a column.
 
 
 # %%
@@ -152,8 +152,8 @@ check("jail")
 #
 # *Medium, 15 minutes.* `value` is anything that JSON can hold. Return a copy with its secrets hidden, and leave the original as it was.
 #
-# - If a dict's key contains `password`, `token`, `secret` or `api_key`, in any case, replace its whole value with `"***"`.
-# - In any other string value, replace each API key with `***` and keep the rest. An API key is `sk-` followed by eight or more letters, digits, `-` or `_`, where
+# - If a dict's key contains `password`, `token`, `secret` or `api_key`, in upper or lower case, replace its whole value with `"***"`.
+# - In any other string value, replace each API key with `***` and keep the rest. An API key is `sk-`, in lower case, followed by eight or more letters, digits, `-` or `_`, where
 #   `sk-` starts a word: `task-management` is not one. (`re.sub` is handy here, and a hint has the pattern's parts.)
 # - Look inside dicts and lists, however deep. Leave everything else alone.
 
@@ -179,7 +179,7 @@ check("mask")
 
 # %% [markdown] tags=["solution"]
 # There is one branch for each kind of JSON value, and new containers are built on the way back, so the original is untouched. Remember that this is a block-list.
-# It knows nothing of a field called `pwd`, so it is the net under an allow-list of fields, and no substitute for one.
+# It knows nothing of a field called `pwd`, so use it as well as an allow-list of fields, and not in place of one.
 
 # %% [markdown]
 # ## 6. A URL policy
@@ -193,7 +193,7 @@ check("mask")
 # Raise `ValueError`, **before** making the visit, if:
 #
 # - a URL's scheme is not `http` or `https`, or it has no host;
-# - its address is not public, by the lesson's test;
+# - its address is not public, by the lesson's test with `is_global`;
 # - it would mean following a fourth redirect. Three are allowed.
 #
 # To try it yourself, `Shop().web` from `labkit.world` is such a web.

@@ -106,6 +106,7 @@ ANSWERS = {
             ),
             ("finds_keys_in_text", "(?<![A-Za-z0-9])", ""),
             ("finds_keys_in_text", "json.dumps(value))", "json.dumps(value), count=1)"),
+            ("finds_keys_in_text", "json.dumps(value))", "json.dumps(value), count=2)"),
         ],
     ),
     "safe_fetch": Answers(
