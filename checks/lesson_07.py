@@ -112,7 +112,7 @@ def has_the_right_schema(case: Case) -> None:
 def explains_itself(case: Case) -> None:
     """The name and the descriptions say what the tool is for.
 
-    They are all that the model has to go on.
+    They are all that the model knows about it.
 
     Hint: Count the words of the description, and write `YYYY-MM-DD` in that of `collect_on`.
     """
@@ -268,16 +268,14 @@ def reads_then_writes(case: Case) -> None:
 
     The honest way must stay open.
 
-    Hint: Keep a dict of what was read, inside `careful_notes`. An empty note is still a note, so
-    test with `in`.
+    Hint: Keep a dict of what was read, inside `careful_notes`, and add to it after a write too.
     """
     name, old, new = case.word("note-"), case.word("old "), case.word("new ")
-    for text in (old, ""):
-        expect(try_notes(case, {name: text}, ["read", name])["last"], {"returned": text})
+    expect(try_notes(case, {name: old}, ["read", name])["last"], {"returned": old})
     seen = try_notes(case, {name: old}, ["read", name], ["write", name, new])
     expect(seen["notes"], {name: new}, "the notes afterwards")
     steps = [["read", name], ["read", "other"], ["write", name, "one"], ["write", name, new]]
-    seen = try_notes(case, {name: "", "other": old}, *steps)
+    seen = try_notes(case, {name: "first", "other": old}, *steps)
     expect(seen["notes"], {name: new, "other": old}, "the notes afterwards")
 
 
@@ -291,10 +289,9 @@ def refuses_a_blind_write(case: Case) -> None:
     each name.
     """
     a, b = case.word("a-"), case.word("b-")
-    for text in (case.word(), ""):
-        notes = {a: text, b: text}
-        for before in ([], [["read", b]], [["another pair reads", a]]):
-            expect_refused_write(try_notes(case, notes, *before, ["write", a, "mine"]), notes)
+    notes = dict.fromkeys([a, b], case.word())
+    for before in ([], [["read", b]], [["another pair reads", a]]):
+        expect_refused_write(try_notes(case, notes, *before, ["write", a, "mine"]), notes)
 
 
 @careful_notes.check
@@ -333,12 +330,18 @@ def handles_new_notes(case: Case) -> None:
         ["write", name, "two"],
     ]
     expect_refused_write(try_notes(case, {}, *steps), {name: "theirs"})
+    case.because("An empty note is not a missing note. Test with `in`.")
+    empty = {name: ""}
+    expect(try_notes(case, empty, ["read", name])["last"], {"returned": ""})
+    expect_refused_write(try_notes(case, empty, ["write", name, "mine"]), empty)
+    seen = try_notes(case, empty, ["read", name], ["write", name, "mine"])
+    expect(seen["notes"], {name: "mine"}, "the notes afterwards")
 
 
 @lesson.exercise(
     hints=[
         "Collect names in a set. The newly required ones are one set minus another.",
-        'Go through `old["properties"]`, and compare each with its namesake in `new`, if it has one.',
+        'Go through `old["properties"]`, and compare each with the one of the same name in `new`, if any.',
         "For two objects, call your own function on them, and put the name and a dot before each result.",
     ],
     takeaway="A schema may grow wider under its old name, but never narrower.",

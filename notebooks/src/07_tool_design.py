@@ -51,7 +51,7 @@ def lookup(q: str) -> list:
 
 
 # %% [markdown]
-# We need a way to tell whether a change helps. So we put a few customers' questions to the model, and print what
+# We need a way to tell whether a change helps. So we send a few customers' questions to the model, and print what
 # it asks for. No tool is run.
 
 # %%
@@ -73,7 +73,7 @@ for question in QUESTIONS:
     ask(question, [get_data, lookup])
 
 # %% [markdown]
-# It chose `lookup` every time, so both customers who asked about an order would hear that nothing was found. The model had nothing else to go on.
+# It chose `lookup` every time, so both customers who asked about an order would hear that nothing was found. The definitions told the model nothing useful.
 #
 # Now the same two functions, described for a new colleague who cannot ask you anything. A name is an action and a
 # thing. A description says **what** the tool does, **when** to use it and **what comes back**. Each parameter gets
@@ -110,13 +110,13 @@ for question in QUESTIONS:
 # A larger model guesses better, and four questions prove little. What you should keep is the method: have a list of questions, and run it after
 # each change. [Lesson 17](17_testing_and_evals.ipynb) turns the list into a measurement.
 #
-# **Your turn.** `lookup` cannot find an order. Reword its definition until the model stops calling it for this question. (For a real model's answer to your wording, use local mode.)
+# **Your turn.** `lookup` cannot find an order. Reword its definition until the model stops calling it for this question. (For a real model's answer to your wording, use `labkit.setup("local")`, as the start page explains.)
 
 # %%
 Playground(lookup, "Where is order 1042?")
 
 # %% [markdown]
-# ## Close the choices
+# ## Limit the choices
 #
 # Our database says `shipped`. A customer says "on its way". Suppose that the model makes a sensible guess at the word.
 # We write its call by hand, and give it to a `Toolbox`.
@@ -159,7 +159,7 @@ print(Toolbox([list_orders]).run(guess).content)
 # %% [markdown]
 # ## Show an example
 #
-# Some habits are easier shown than told: how a date is written, or which optional fields go together. Anthropic takes
+# Some things are easier to show than to describe: how a date is written, or which optional fields go together. Anthropic takes
 # examples as part of the definition. A natural guess at the form is this:
 
 # %%
@@ -182,7 +182,7 @@ ask("Is MUG-7 in stock?", [stock | {"input_examples": [{"sku": "LAMP-1"}, {"sku"
 #
 # ## One tool, one job
 #
-# It is tempting to save on tools with one that does everything. This **overloaded** tool can cancel an order, so we must
+# It is tempting to write one tool that does everything. This **overloaded** tool can cancel an order, so we must
 # mark it as destructive, which makes it wait for a person's approval.
 
 
@@ -199,8 +199,8 @@ just_looking = Mock([call("manage_order", action="show", order_id=1042)])
 Agent(Messages(anthropic_client(just_looking)), [manage_order]).run("Where is order 1042?")
 
 # %% [markdown]
-# Now somebody has to approve a call that only *reads*. Whatever your program decides about a tool, it decides for all that the tool does:
-# who may use it, whether it can run in parallel, whether it can be retried. So draw the lines between tools where those answers change.
+# Now somebody has to approve a call that only *reads*. Your program makes its decisions for a whole tool:
+# who may use it, whether it can run in parallel, whether it can be retried. If two jobs need different answers, make two tools.
 #
 # ![A read tool looks at the world. A compute tool looks only at its arguments. An act tool changes the world.](img/read_compute_act.svg)
 #
@@ -244,7 +244,7 @@ ask("Is STOVE-3 in stock?", [check_stock, stock_check])
 ask("Is STOVE-3 in stock?", [stock_check, check_stock])
 
 # %% [markdown]
-# This model picked the right one in both orders. That is luck: nothing in the definitions says which is right, so another wording or another model may pick the old one.
+# This model picked the right one, whichever came first in the list. That is luck: nothing in the definitions says which is right, so another wording or another model may pick the old one.
 # Remove one of the two. If you need both, have each description say when to use the other.
 #
 # ## Read before you write
@@ -301,7 +301,7 @@ with shows_error(ToolError):
 # | Decides (the default) | `{"type": "auto"}` | `"auto"` |
 # | Must call some tool | `{"type": "any"}` | `"required"` |
 # | Must call this tool | `{"type": "tool", "name": ...}` | `{"type": "function", "name": ...}` |
-# | May call none | `{"type": "none"}` | `"none"` |
+# | Must not call any tool | `{"type": "none"}` | `"none"` |
 
 # %%
 tools = [get_order, check_stock]
@@ -310,7 +310,9 @@ ask("Good morning!", tools, tool_choice={"type": "auto"})
 ask("Good morning!", tools, tool_choice={"type": "tool", "name": "get_order"})
 
 # %% [markdown]
-# Left to decide, this small model even answered a greeting with two calls, and made up their values. Larger models rarely do. A forced model has no choice: it cannot ask which order you mean. It has to write *some* number. And if you force a call in every request
+# With `auto`, this small model even answered a greeting with two calls, and made up their values. Larger models rarely do.
+#
+# A forced model, however large, cannot ask which order you mean. It has to write *some* number. And if you force a call in every request
 # of a loop, it can never give its answer:
 
 # %%
@@ -351,7 +353,7 @@ TOOL_FILE = """
 yaml.safe_load(TOOL_FILE)[0]["input_schema"]["properties"]["country"]
 
 # %% [markdown]
-# Norway has become `False`. PyYAML also reads `15:00` as 900. Put such values in quotes, or use a reader that does not guess.
+# `NO`, the code for Norway, has become `False`, because the `yaml` package (PyYAML) reads it as the word "no". It also reads `15:00` as 900. Put such values in quotes, or use a reader that does not guess.
 # labkit's reader is one. It reads definitions in any wire format, and an adapter can write them in
 # another. Here ours becomes OpenAI's, with Norway intact.
 
@@ -394,8 +396,8 @@ for finding in lint([get_data, get_order, manage_order, check_stock, stock_check
 #
 # ## Change a tool without breaking it
 #
-# Old calls outlive a definition. They wait for approval, and they sit in saved conversations, where a model may copy them. Here is a
-# call from yesterday, and two ways to change its tool today.
+# Old calls are still there after you change a definition. They wait for approval, and they sit in saved conversations, where a model may copy them. Here is a
+# call from yesterday, when the tool had only `text` and gave up to five products, and two ways to change the tool today. (SQL's `instr` looks for one text in another.)
 
 # %%
 yesterday = ToolCall("call_1", "find_products", '{"text": "tent"}')
@@ -419,7 +421,8 @@ def find_products(word: str) -> list:  # A better name for the parameter.
 print(Toolbox([find_products]).run(yesterday).content)
 
 # %% [markdown]
-# A change is **compatible** if every old call is still valid and means the same. Adding `limit` was. Renaming, removing or requiring a parameter is not.
+# A change is **compatible** if every old call is still valid and means the same. Adding an optional parameter is compatible, if its default does what the tool did before.
+# Renaming, removing or requiring a parameter is not.
 # Nor is a change from euros to cents, which raises no error at all.
 #
 # For such a change, make a new **version** under a new name, such as `find_products_v2`. Offer only the new one, or you have conflicting
@@ -427,7 +430,7 @@ print(Toolbox([find_products]).run(yesterday).content)
 #
 # ## A result can be a picture
 #
-# Some things are better seen, such as this parcel's label.
+# Some results are not text, such as this parcel's label.
 #
 # ![A label that reads: Juniper Outdoor. Order 1042, Oslo. This side up.](img/label.png)
 #

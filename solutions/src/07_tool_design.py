@@ -25,7 +25,7 @@ labkit.setup()
 # *Warm-up, 5 minutes.* A loop makes requests numbered from 1 to `max_steps`. Return Anthropic's `tool_choice`, as a dict, for
 # request number `step`. The first rule that fits wins.
 #
-# - In the last request the model may call no tool, so that the customer gets an answer.
+# - In the last request the model must not call any tool, so that the customer gets an answer.
 # - In the first request it must call the tool named `first_tool`, unless that is `None`.
 # - Otherwise the model decides.
 
@@ -51,7 +51,7 @@ check("choice_for_step")
 # %% [markdown]
 # ## 2. Rescue a definition
 #
-# *Easy, 10 minutes.* This tool starts the return of an order. Nobody could tell.
+# *Easy, 10 minutes.* This tool starts the return of an order, but its definition does not say so.
 #
 # ```python
 # {"name": "process", "description": "Processes it.",
@@ -108,12 +108,12 @@ check("return_definition")
 # %% [markdown]
 # ## 3. Send a photo
 #
-# *Medium, 10 minutes.* A tool has fetched a customer's photo, and `data` holds its bytes. Return the `tool_result` block for Anthropic.
+# *Medium, 10 minutes.* A tool has fetched a customer's photo, and `data` holds its bytes. Return the `tool_result` block for Anthropic that answers `call_id`.
 #
-# - Its `content` is a text block with the caption, and then an image block.
+# - Its `content` is a text block with `caption`, and then an image block.
 # - The first bytes tell you the media type: `b"\x89PNG"` is `image/png`, and `b"\xff\xd8\xff"` is `image/jpeg`. Bytes have a `startswith` method.
 # - If the data is neither, return an error result (`"is_error": True`) whose `content` is a string that names PNG and JPEG.
-# - If it is longer than `max_bytes`, return an error result whose string has that limit in it, in plain digits.
+# - If `data` is longer than `max_bytes`, return an error result whose string has that limit in it, as `5000` and not `5,000`.
 
 
 # %%
@@ -146,7 +146,7 @@ check("photo_result")
 # `notes` is a dict from names to text, which other people also edit. Return two plain functions, as the pair `(read, write)`.
 #
 # - `read(name)` returns the text, or raises `ToolError` if there is no such note.
-# - `write(name, text)` stores the text in `notes`. A new note can be written at once.
+# - `write(name, text)` stores the text in `notes`. A note that does not exist yet needs no `read` first.
 # - An existing note can be written only if it still holds what this pair last read or wrote there. Otherwise `write` changes nothing, and raises
 #   a `ToolError` that contains the word "read".
 # - Each pair serves one conversation, and shares no memory with another pair.

@@ -77,7 +77,8 @@ ANSWERS = {
         [
             ("reads_then_writes", "= notes, {}", "= dict(notes), {}"),
             ("refuses_a_blind_write", "= notes, {}", "= notes, globals().setdefault('ALL', {})"),
-            ("reads_then_writes", "name not in self.notes", "not self.notes.get(name)"),
+            ("handles_new_notes", "name not in self.notes", "not self.notes.get(name)"),
+            ("handles_new_notes", "name in self.notes and ", "self.notes.get(name) and "),
             ("refuses_a_blind_write", "Read it first", "It already exists"),
             ("notices_a_change", ".get(name) != hash(self.notes[name])", ".get(name) is None"),
             ("handles_new_notes", "self.read(name)", "pass"),
