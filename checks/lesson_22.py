@@ -16,7 +16,7 @@ lesson = Lesson("22_frameworks", imports=["labkit.tools"])
         '`one.get("function", one)` gives the definition in both forms.',
         "Use `.get` with an empty default for each part that may be missing.",
     ],
-    takeaway="The request is the truth about a framework, and you can test it.",
+    takeaway="The request shows what a framework really does, and you can test it.",
 )
 def tools_sent(answer: Any, request: Json) -> Any:
     return answer(request)
@@ -47,7 +47,7 @@ def reads_both_forms(case: Case) -> None:
 def copes_with_missing_parts(case: Case) -> None:
     """A missing `strict` is `None`, and a schema may lack any of its parts.
 
-    To leave `strict` out is a choice of its own: the Responses API then tries to be strict.
+    Simple tools leave parts out. And with no `strict`, the Responses API tries to be strict.
 
     Hint: `.get("strict")` gives `None` by itself. Give the other `.get` calls an empty default.
     """
@@ -91,7 +91,10 @@ async def with_safe_errors(answer: Any, is_async: bool, raises: str, value: Any)
     class SoldOut(ToolError):
         pass
 
-    kinds = (ToolError, SoldOut, Exception, KeyError, Pause, Approval, SystemExit)
+    class AskFirst(ToolError):
+        pass
+
+    kinds = (ToolError, SoldOut, AskFirst, Exception, KeyError, Pause, Approval, SystemExit)
     calls = []
 
     def get_order(order_id: int, city: str = "Oslo") -> Any:
@@ -106,10 +109,10 @@ async def with_safe_errors(answer: Any, is_async: bool, raises: str, value: Any)
         return get_order(order_id, city)
 
     function = track if is_async else get_order
-    safe = answer(function, (Pause,))
+    safe = answer(function, (Pause, AskFirst))
     try:
         got = await safe(7, city="Lima") if is_async else safe(7, city="Lima")
-    except (Pause, SystemExit) as error:
+    except (Pause, AskFirst, SystemExit) as error:
         got = f"raises {type(error).__name__}"
     return {"got": got, "calls": calls, "looks": [looks(safe), looks(function)]}
 
@@ -123,10 +126,15 @@ def looks(function: Any) -> Json:
     }
 
 
+PARENTS = {"Approval": "Pause", "SoldOut": "ToolError", "AskFirst": "ToolError"}
+
+
 def try_safely(case: Case, is_async: bool, raises: str, value: Any, wanted: Any) -> Any:
     does = f"raises {raises}({value!r})" if raises else f"returns {value!r}"
-    given = f"{'an async' if is_async else 'a plain'} function that {does}; let_through=(Pause,)"
-    given += "\nApproval is a subclass of Pause, and SoldOut of ToolError." * bool(raises)
+    given = f"{'an async' if is_async else 'a plain'} function that {does}"
+    given += "; let_through=(Pause, AskFirst)"
+    if raises in PARENTS:
+        given += f"\n{raises} is a subclass of {PARENTS[raises]}."
     seen = case.observe(given, is_async=is_async, raises=raises, value=value)
     expect(seen["got"], wanted, "what the new function gave")
     expect(seen["calls"], [[7, "Lima"]], "the calls that `function` received")
@@ -142,7 +150,7 @@ def expect_safe_errors(case: Case, is_async: bool) -> None:
 
 
 def expect_raised(case: Case, is_async: bool) -> None:
-    for kind in ("Pause", "Approval", "SystemExit"):
+    for kind in ("Pause", "Approval", "AskFirst", "SystemExit"):
         try_safely(case, is_async, kind, "Stop", f"raises {kind}")
 
 
@@ -176,7 +184,7 @@ def lets_a_pause_through(case: Case) -> None:
 
     A framework may use an exception to pause the run, and Python uses one to exit.
 
-    Hint: Catch only `Exception`, and raise it again if `isinstance(error, let_through)`.
+    Hint: Catch only `Exception`. First of all, raise it again if `isinstance(error, let_through)`.
     """
     expect_raised(case, is_async=False)
 
@@ -189,16 +197,17 @@ def works_for_async(case: Case) -> None:
 
     Hint: In an `async def` wrapper, put the `await` inside the `try`.
     """
-    word = case.word()
-    expect(*try_safely(case, True, "", word, word)["looks"])
     expect_safe_errors(case, is_async=True)
     expect_raised(case, is_async=True)
+    case.because("A framework makes an async tool's definition in the same way as a plain one's.")
+    word = case.word()
+    expect(*try_safely(case, True, "", word, word)["looks"])
 
 
 @lesson.exercise(
     hints=[
         "Keep the name of the current node, and loop at most `limit` times.",
-        "`state | updates` makes a new dict. Work out the new list of messages apart from that.",
+        "`state | updates` makes a new dict. Build the new list of messages separately.",
         "`callable(edge)` tells a function from a name.",
     ],
     takeaway="A graph is a loop in which the next step is looked up in a table.",
@@ -264,7 +273,7 @@ def chooses_from_the_new_state(case: Case) -> None:
 def stops_at_the_limit(case: Case) -> None:
     """Exactly `limit` nodes may run, and one more raises `RuntimeError`.
 
-    A graph with a circle in it need never end.
+    A graph with a loop in it may never end.
 
     Hint: Look for `"END"` straight after each node, and raise after the loop.
     """
@@ -373,7 +382,7 @@ def keeps_each_agent_to_its_own(case: Case) -> None:
 
     A model can name a tool that it was never offered.
 
-    Hint: Look the call up in this agent's tools, then in its handoffs. Do not go by the name's start.
+    Hint: Look the call up in this agent's tools, then in its handoffs. The name's start is not enough.
     """
     calls = ["refund", "transfer_to_refunds", "shop_orders", case.word("transfer_to_")]
     seen = try_turns(case, [*calls, TO_ORDERS, "hours", "transfer_to_bank"])
@@ -458,9 +467,9 @@ def waits_and_goes_on(case: Case) -> None:
 def takes_any_value(case: Case) -> None:
     """Any value can be an answer, a question or a result, and a question may come twice.
 
-    `False` is the most important answer of all.
+    `False` is how a person says no, and each question needs its own answer.
 
-    Hint: Go by how many answers have been used, and not by their values or by the question.
+    Hint: Count the answers that have been used. Do not look at their values or at the question.
     """
     expect_node(case, ["Sure?"] * 3, [False, None, 0], {"done": [False, None, 0]})
     question = {"order": case.randint(1000, 9999)}

@@ -3,16 +3,16 @@
 #
 # At work you will probably not write the loop yourself. Someone will have chosen an **agent framework**, a library that contains it. This lesson builds
 # the shop's assistant in three popular ones: [Pydantic AI](https://pydantic.dev/docs/ai/), the [OpenAI Agents SDK](https://openai.github.io/openai-agents-python/) and
-# [LangGraph](https://docs.langchain.com/oss/python/langgraph/overview). You already know what they must do, so you can ask each the same questions.
+# [LangGraph](https://docs.langchain.com/oss/python/langgraph/overview). You already know what a loop must do, so you can compare them point by point.
 #
 # **You will be able to**
 #
 # - run an agent in each framework, and see what it really sends;
-# - find its step limit, its handling of errors and its approval;
+# - find its step limit, how it handles errors, and how it asks for approval;
 # - explain handoffs and graphs, and test a framework's agent on the mock;
 # - decide when to use none.
 #
-# **Time:** about 55 minutes, and 80 for the exercises. **Needs:** lessons [04](04_parallel_calls.ipynb) and [06](06_security_attacks.ipynb).
+# **Time:** about 55 minutes, and 80 for the exercises. **Needs:** lessons [04](04_parallel_calls.ipynb) and [06](06_security_attacks.ipynb). It also uses a few terms from lessons 11 and 12.
 
 # %%
 import json
@@ -43,7 +43,7 @@ import pydantic_ai
 agents.set_tracing_disabled(True)
 langsmith.configure(enabled=False)
 pydantic_ai.Agent.instrument_all(False)
-pydantic_ai.BANNER_ENABLED = False
+pydantic_ai.BANNER_ENABLED = False  # Not about traces: this hides a welcome message.
 
 # %% [markdown]
 # Our tools are plain functions. Each framework makes a definition from the type hints and the docstring, as `@tool` does.
@@ -67,6 +67,8 @@ def get_weather(city: str) -> dict:
 # ## Pydantic AI
 #
 # Each framework accepts an OpenAI client of your own. That is how we connect it to the mock. With no `Mock`, you get a real model's recorded replies.
+#
+# For each framework we write one function that builds an agent, and one that asks it our question. `**options` collects any other keyword arguments, and passes them on.
 
 # %%
 from pydantic_ai.models.openai import OpenAIResponsesModel
@@ -79,7 +81,7 @@ def pydantic_agent(tools, mock=None, **options):
 
 
 async def outcome(work):
-    """What a run gives, or what it raises. A framework raises for more than you might expect."""
+    """Await a run. Return its answer, or the name of the exception that ended it."""
     try:
         return await work
     except Exception as error:
@@ -114,7 +116,7 @@ await outcome(ask_agents([get_order, get_weather]))
 # %% [markdown]
 # ## LangGraph
 #
-# In LangGraph you draw the loop yourself, as a **graph**. A **node** is a function that gets the **state**, here the list of messages, and returns what to add to it.
+# In LangGraph you build the loop yourself, as a **graph**. A **node** is a function that gets the **state**, here the list of messages, and returns what to add to it.
 # An **edge** says which node runs next. `tools_condition` goes to the node `"tools"` if the last message has calls, and otherwise ends. The model comes from
 # LangChain, a library by the same makers.
 
@@ -151,11 +153,11 @@ async def ask_graph(tools, mock=None):
 await outcome(ask_graph([get_order, get_weather]))
 
 # %% [markdown]
-# The last three edges are lesson 02's loop: ask, run the calls if there are any, and ask again.
+# The three edges are lesson 02's loop: ask, run the calls if there are any, and ask again.
 #
 # ## What do they send?
 #
-# The mock's log answers that, whatever the documentation says. We give all three the same tool, with one optional parameter.
+# The mock's log shows the real requests. We give all three the same tool, with one optional parameter.
 
 # %%
 FRAMEWORKS = {"Pydantic AI": ask_pydantic, "Agents SDK": ask_agents, "LangGraph": ask_graph}
@@ -171,11 +173,11 @@ for name, ask in FRAMEWORKS.items():
     await ask([list_orders], mock)
     sent = mock.requests[0]["tools"][0]
     sent = sent.get("function", sent)  # Chat Completions nests the definition.
-    print(f"{name:<12} {mock.exchanges[0].path:<21} strict={sent.get('strict')!s:<6}", end="")
-    print("required:", sent["parameters"]["required"])
+    strict, required = str(sent.get("strict")), sent["parameters"]["required"]
+    print(f"{name:<12} {mock.exchanges[0].path:<21} strict={strict:<6} required={required}")
 
 # %% [markdown]
-# One function became three different definitions. The Agents SDK turns strict mode on, so the model must now fill in `limit` ([lesson 03](03_strict_mode.ipynb)).
+# One function became three different definitions. `None` means that LangGraph did not send `strict` at all. The Agents SDK turns strict mode on, so the model must now fill in `limit` ([lesson 03](03_strict_mode.ipynb)).
 #
 # ## When does it stop?
 
@@ -183,22 +185,23 @@ for name, ask in FRAMEWORKS.items():
 # **Predict.** A stuck model asks for the same call for ever. With default settings, how many requests does each framework make?
 #
 # - [ ] About ten, in all three :: Only one of them stops so soon.
-# - [x] It differs by a factor of hundreds :: Each has its own default, and you pay for every request.
+# - [x] From ten to thousands, depending on the framework :: Each has its own default, and you pay for every request.
 # - [ ] Two, since they notice that the call is the same as before :: None of them compares calls.
 
 # %%
-warnings.simplefilter("ignore", pydantic_ai.RequestLimitApproachingWarning)  # We want to reach it.
+# Pydantic AI warns when its limit is near. Here we want to reach the limit.
+warnings.simplefilter("ignore", pydantic_ai.RequestLimitApproachingWarning)
 
 for name, ask in FRAMEWORKS.items():
     mock = Mock(repeat(call("get_order", order_id=1042)), max_requests=60)
     try:
         ending = await outcome(ask([get_order], mock))
-    except Runaway:
+    except Runaway:  # The mock's own limit. It is not an `Exception`, so `outcome` lets it through.
         ending = "is stopped by our mock"
     print(f"{name:<12} {len(mock.requests)} requests, then it {ending}")
 
 # %% [markdown]
-# LangGraph's own limit is about 10,000 steps. Always set the limit yourself. The table at the end says where.
+# LangGraph's own limit is about 10,000 nodes, which here would be 5,000 requests. Always set the limit yourself. The table at the end says where.
 #
 # ## What if a call goes wrong?
 #
@@ -227,8 +230,12 @@ for trouble, bad_call in BAD_CALLS.items():
         print(f"  {name:<12} {ending}")
 
 # %% [markdown]
-# No two treat all three as lesson 02 did. Pydantic AI and LangGraph tell the model about its own mistakes, but a crash in your tool ends the whole run. The Agents SDK
-# survives the crash, but an unknown tool ends its run. And it does not say which argument was wrong, so the model can only guess. None of them passed on the password.
+# Lesson 02's loop told the model about all three problems, and went on. By default, none of the frameworks does that.
+#
+# - Pydantic AI and LangGraph tell the model about its own mistakes, but a crash in your tool ends the whole run. Pydantic AI also ends the run if the model's second try is wrong too.
+# - The Agents SDK survives the crash, but an unknown tool ends its run. And it does not say which argument was wrong, so the model can only guess.
+#
+# None of them sent the password to the model.
 #
 # ## Approval
 #
@@ -243,12 +250,13 @@ def cancel_order(order_id: int) -> str:
 
 
 def cancelling():
+    """Reset order 1043. Return a model that cancels it, and a snapshot of the shop."""
     shop.sql("UPDATE orders SET status = 'packing' WHERE id = 1043")
     return Mock([call("cancel_order", order_id=1043), "It is cancelled."]), shop.snapshot()
 
 
 # %% [markdown]
-# In Pydantic AI, the run's output is then a request for approval, in place of text.
+# In Pydantic AI, a paused run's output is not text but a `DeferredToolRequests`, which lists the waiting calls. *Deferred* means left for later.
 
 # %%
 mock, before = cancelling()
@@ -264,7 +272,7 @@ await agent.run(message_history=paused.all_messages(), deferred_tool_results=yes
 world_diff(shop, before)
 
 # %% [markdown]
-# The Agents SDK calls it an *interruption*.
+# The Agents SDK calls a waiting call an *interruption*.
 
 # %%
 mock, before = cancelling()
@@ -280,14 +288,15 @@ await agents.Runner.run(agent, state)
 world_diff(shop, before)
 
 # %% [markdown]
-# In LangGraph the tool itself calls `interrupt`. A **checkpointer** saves the state under a `thread_id`, so that the run can go on later.
+# In LangGraph the tool itself calls `interrupt`. A **checkpointer** saves the state under a `thread_id`, which is the conversation's name.
+# Later, `Command(resume=answer)` continues the run, and `interrupt` returns that answer.
 
 # %% [markdown] tags=["quiz"]
-# **Predict.** This tool sends an email, and then calls `interrupt`. The person says yes. How many emails go out?
+# **Predict.** The tool in the next cell sends an email, and then calls `interrupt`. The person says yes. How many emails go out?
 #
 # - [ ] One, since the function goes on from the line where it stopped :: Python cannot save a half-finished function to a database.
 # - [x] Two :: To resume, LangGraph runs the node again from its first line.
-# - [ ] None :: Nothing takes an email back.
+# - [ ] None :: The email is sent before the pause, and a pause undoes nothing.
 
 # %%
 from langgraph.checkpoint.memory import InMemorySaver
@@ -313,12 +322,13 @@ graph.invoke(Command(resume=True), thread)
 world_diff(shop, before)
 
 # %% [markdown]
-# Put everything that changes the world *after* the `interrupt`.
+# Put everything that changes the world *after* the `interrupt`. Even that is not always enough: our `"tools"` node runs all the calls of a turn, so the turn's other calls
+# run again too. Make those tools idempotent ([lesson 11](11_failures.ipynb)).
 #
 # ## Handoffs
 #
-# A **handoff** passes the conversation to another agent, which has its own instructions and tools. Unlike a sub-agent, it does not report back: it takes over.
-# It sounds like something new. Look at the wire.
+# A **handoff** passes the conversation to another agent, which has its own instructions and tools. A sub-agent ([lesson 12](12_patterns.ipynb)) reports back to
+# its caller, but this agent takes over and answers the user. To see how that works, we print the instructions and the tools of each request.
 
 # %%
 mock = Mock([call("transfer_to_orders"), call("get_order", order_id=1042), "It has shipped."])
@@ -339,8 +349,8 @@ pretty([[one["instructions"], [t["name"] for t in one["tools"]]] for one in mock
 #
 # ## Test it on the mock
 #
-# Every cell above was nearly a test already. Give the framework a scripted model, and assert on what it sent and what it changed. This one would tell you if an update
-# began to pass your tools' errors on to the model.
+# Every cell above was nearly a test already. Give the framework a scripted model, and assert on what it sent and what it changed. The test below would fail if an update
+# of the framework began to pass your tools' errors on to the model.
 
 
 # %%
@@ -359,7 +369,11 @@ for ask in FRAMEWORKS.values():
     await test_no_secret_reaches_the_model(ask)
 print("All three pass.")
 
+# %% [markdown]
+# A test is useful only if it can fail. So we try it on an agent that sends the model the text of every exception.
 
+
+# %%
 async def ask_carelessly(tools, mock):
     wrapped = [
         agents.function_tool(one, failure_error_function=lambda _, e: str(e)) for one in tools
@@ -367,11 +381,11 @@ async def ask_carelessly(tools, mock):
     await agents.Runner.run(openai_agent(wrapped, mock), QUESTION)
 
 
-with shows_error(AssertionError):  # A test is worth something only if it can fail.
+with shows_error(AssertionError):
     await test_no_secret_reaches_the_model(ask_carelessly)
 
 # %% [markdown]
-# For a framework in another language, run `labkit serve`, and give the framework its address.
+# For a framework in another programming language, run `labkit serve`. It starts the mock as a local server, whose address you give to the framework.
 #
 # ## Which one, or none?
 #
@@ -382,16 +396,16 @@ with shows_error(AssertionError):  # A test is worth something only if it can fa
 # | Send the model an error with | `raise ModelRetry("...")` | `failure_error_function` | `ToolNode(handle_tool_errors=...)` |
 # | Pause for a person with | `requires_approval=True` | `needs_approval=True` | `interrupt(...)` |
 #
-# Use a framework when you need what it adds: runs that are saved and resumed, many providers, or tools that your team already knows. For one model and a few tools,
+# Use a framework when you need what it adds: runs that are saved and resumed, many providers, or a library that your team already knows. For one model and a few tools,
 # the twenty lines of lesson 02 are easier to read, and no update changes them. In both cases, identity, permissions and idempotency are still your work.
 #
 # ## Recap
 #
-# - Every framework contains the loop that you wrote. Find out where its limit, its errors and its approval are.
+# - Every framework contains the loop that you wrote. Find out when it stops, what it does with errors, and how it asks for approval.
 # - Defaults differ, and they change between versions. Set them yourself, and test them.
 # - Check where traces go before you run it on real data.
 # - A handoff is a tool that swaps the prompt and the tools.
-# - When in doubt, look at the wire.
+# - When in doubt, look at the requests that it really sends.
 #
 # ## Test yourself
 

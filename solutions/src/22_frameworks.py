@@ -65,14 +65,14 @@ check("tools_sent")
 # %% [markdown]
 # ## 2. The same errors in every framework
 #
-# *Easy, 15 minutes.* Frameworks differ in what they do when a tool raises. So make sure that yours never do. Return a new function that stands in for `function`.
+# *Easy, 15 minutes.* Frameworks differ in what they do when a tool raises. So let your tools return their errors as text. Return a **wrapper**: a new function that is used in place of `function`.
 #
-# - It passes on all its arguments, calls `function` once, and returns its value.
-# - For a `ToolError`, it returns `"Error: "` followed by the message.
+# - It calls `function` once, with all its own arguments, and returns the value. `def wrapper(*args, **kwargs)` collects any arguments, and `function(*args, **kwargs)` passes them on.
+# - If `function` raises a `ToolError`, it returns `"Error: "` followed by the message.
 # - For any other `Exception`, it returns exactly `"Error: the tool failed."`.
-# - An exception of a class in the tuple `let_through`, or of a subclass, is raised as usual. (LangGraph's `interrupt` works by raising one.)
-# - A framework must still see the name, the docstring and the parameters of `function`. `@functools.wraps(function)` copies those.
-# - If `function` is async, which `inspect.iscoroutinefunction` tells you, the new one is async too, and the same rules hold.
+# - One rule comes before those two: an exception of a class in the tuple `let_through`, or of a subclass, is raised as usual. (LangGraph's `interrupt` works by raising one.)
+# - A framework must still see the name, the docstring and the parameters of `function`. Put `@functools.wraps(function)` above the wrapper to copy those.
+# - If `function` is async, which `inspect.iscoroutinefunction` tells you, the wrapper is async too, and the same rules hold.
 
 
 # %%
@@ -112,11 +112,11 @@ check("with_safe_errors")
 #
 # *Medium, 15 minutes.* `nodes` maps names to functions. Each gets the state, a dict, and returns a dict of updates. Start at the node `start`, and return the final state.
 #
-# - After a node has run, apply its updates. A list under the key `"messages"` is added to the end of the state's list. Any other key gets the new value.
+# - After a node has run, apply its updates. The items of a list under the key `"messages"` are added to the end of the state's list. Any other key gets the new value.
 # - Then look in `edges` under the node's name. You find the name of the next node, or a function that takes the updated state and returns that name.
 # - The name `"END"` ends the run.
-# - At most `limit` nodes may run. If one more would have to, raise `RuntimeError` in place of running it.
-# - Leave the caller's `state` as it is, and its list of messages too. It always has that list.
+# - At most `limit` nodes may run. If one more would have to, raise `RuntimeError` instead of running it.
+# - `state` always has a list under `"messages"`. Do not change the caller's dict, or that list.
 
 
 # %%
@@ -156,7 +156,7 @@ check("run_graph")
 # | A call to one of this agent's handoffs | Append `(the call's name, "ok")`, and go on as that agent, with the same history |
 # | Any other call | Append `(the call's name, "unknown tool")`, and go on as the same agent |
 #
-# Call `ask` at most `max_turns` times, for all agents together. Then return `None`.
+# Call `ask` at most `max_turns` times, for all agents together. If there is no text by then, return `None`.
 
 
 # %%
@@ -190,14 +190,14 @@ check("run_handoffs")
 # %% [markdown]
 # ## 5. How `interrupt` works
 #
-# *Stretch, 20 minutes.* A paused function cannot be saved, so LangGraph runs it again from the top, and replays the answers that it has. Write that.
+# *Stretch, 20 minutes.* A paused function cannot be saved, so LangGraph runs it again from the top, and gives it the answers so far. Write a function that does the same.
 #
 # Call `node(interrupt)` once, with an `interrupt(question)` function of your own. `answers` lists what the person has said so far.
 #
 # - The first call of `interrupt` returns `answers[0]`, the second `answers[1]`, and so on. An answer may be any value, even `None` or `False`.
 # - When there is no answer left, the node must stop at that very call. Return `{"waiting": question}`.
 # - If the node finishes, return `{"done": its value}`.
-# - The node may hold `try: ... except Exception:` around its call of `interrupt`, and must stop all the same. (A class made from `BaseException` is not caught by that.)
+# - The node must stop even if it has `try: ... except Exception:` around its call of `interrupt`. (That does not catch a class like `class Pause(BaseException)`.)
 # - Let the node's own exceptions through, and leave `answers` as it is.
 
 
@@ -226,6 +226,8 @@ check("run_node")
 
 # %% [markdown] tags=["solution"]
 # Answers are matched by position, so a node must ask the same questions in the same order each time. And every line above an `interrupt` runs once more for each answer, which is why the lesson's email went out twice.
+#
+# LangGraph's own pause is an ordinary `Exception`. So in a real node, never put `interrupt` inside `try: ... except Exception:`.
 
 # %% [markdown]
 # That is the end of the course. [Back to the map](../notebooks/00_start_here.ipynb)

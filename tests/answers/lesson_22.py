@@ -42,6 +42,11 @@ ANSWERS = {
             ("returns_values_and_errors", "except ToolError as", "except Exception as"),
             ("looks_like_the_function", "functools.update_wrapper(safe, function)", "safe"),
             ("lets_a_pause_through", "except let_through", "except ()"),
+            (
+                "lets_a_pause_through",
+                "except let_through",
+                "except tuple(c for c in let_through if not issubclass(c, ToolError))",
+            ),
             ("works_for_async", "inspect.iscoroutinefunction(function)", "False"),
         ],
     ),
