@@ -122,7 +122,7 @@ def gives_up_on_an_endless_page(case: Case) -> None:
 
 @draft_page.check
 def still_reminds(case: Case) -> None:
-    """A model that really leaves out `text` is told so, and gets another go.
+    """A model that really leaves out `text` is told so, and gets another try.
 
     That mistake is one which the model can fix.
 
@@ -133,6 +133,14 @@ def still_reminds(case: Case) -> None:
     seen = case.observe("a finished call with no `text`, then a good one", turns=turns)
     expect(seen["pages"], [page], "the pages saved")
     require("text" in "".join(seen["told"]), "a result that mentions `text`", seen["told"])
+    case.because("Three requests is the limit, whatever goes wrong. Each one is paid for.")
+    for given, turn in (
+        ("a model that leaves out `text` every time", saving({})),
+        ("a model that only ever replies in words", {"text": "I cannot write that page."}),
+    ):
+        seen = case.observe(given, turns=[turn])
+        require(seen["requests"] <= 3, "at most 3 requests", seen["requests"])
+        expect([seen["returned"], seen["pages"]], [False, []], "what was returned, and the pages")
 
 
 @part.case(
@@ -202,7 +210,7 @@ def charges_each_instalment(case: Case) -> None:
 
 @take_instalment.check
 def keeps_numbers_apart(case: Case) -> None:
-    """Two payments whose numbers run together alike are both charged.
+    """Payments are told apart by their order and instalment, even if the digits are the same.
 
     Joined with nothing between them, 11 and 1 read the same as 1 and 11.
 
@@ -210,3 +218,9 @@ def keeps_numbers_apart(case: Case) -> None:
     """
     order = case.randint(100, 999)
     expect_charges(case, [(order * 10 + 1, 1), (order, 11)])
+    case.because("The model writes the amount too, and may write another one when it tries again.")
+    first = {"order_id": order, "instalment": 1, "cents": 6000, "note": "First payment"}
+    calls = [[case.word("toolu_"), one] for one in (first, first | {"cents": 6001})]
+    given = f"the calls {calls}; the first times out after the money moves"
+    seen = case.observe(given, calls=calls, timeout="after")
+    expect(seen["charges"], [[order, 6000]], "the order and amount of each charge")

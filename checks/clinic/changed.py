@@ -62,7 +62,7 @@ def removes_blank_text(case: Case) -> None:
 @part.case(
     broken="36bee4b5",
     hints=[
-        "Compare `pretty(history[1])` with `pretty(loaded[1])`. What did the trip lose?",
+        "Compare `pretty(history[1])` with `pretty(loaded[1])`. What was lost?",
         'Save every field. Some are bytes: `model_dump(mode="json")` encodes those as the SDK expects.',
     ],
     takeaway="Test a store by a round trip: what you load must equal what you saved.",
@@ -152,7 +152,7 @@ def try_replay(case: Case, given: str, **turn: Any) -> Any:
 def replays_the_whole_turn(case: Case) -> None:
     """Reasoning, words and calls are all accepted, as the items that the model wrote.
 
-    Leaving something out may quiet the provider, but the model has then lost it.
+    Leaving something out may stop the error, but the model has then lost it.
 
     Hint: Dump each item whole, with its `id`.
     """
@@ -298,3 +298,5 @@ def replies_in_utf8(case: Case) -> None:
     Hint: Set the encoding of `stdout` too.
     """
     try_pipes(case, [case.word()], case.word("Réservé, запазено "))
+    case.because("Only `\\n` ends a request. `splitlines` also cuts at characters inside a note.")
+    try_pipes(case, [case.word(" Two\u2028lines ")], "Saved.")

@@ -43,7 +43,8 @@ def stock_levels(answer: Any, stock: dict[str, int]) -> Json:
         async def count(code: str) -> int:
             if asyncio.get_running_loop() is not loop:
                 strays.append(code)
-            await asyncio.sleep(WAIT)
+            # The first count is a little slower, so that it is not the first to be ready.
+            await asyncio.sleep(WAIT * (1.2 if code == next(iter(stock)) else 1))
             return stock[code]
 
         return {"levels": await answer(list(stock), count), "strays": strays}
@@ -52,8 +53,9 @@ def stock_levels(answer: Any, stock: dict[str, int]) -> Json:
 
 
 def try_stock(case: Case) -> Any:
-    stock = {case.word(f"SKU-{number}"): case.randint(0, 99) for number in range(3)}
-    seen = case.observe(f"the stock {stock}", stock=stock)
+    levels = case.sample(range(100), 3)
+    stock = {case.word(f"SKU-{number}"): level for number, level in enumerate(levels)}
+    seen = case.observe(f"the stock {stock}; the first count is the slowest", stock=stock)
     expect(seen["levels"], stock)
     return seen
 

@@ -97,8 +97,8 @@ def loosens_nothing_else(case: Case) -> None:
     ],
     takeaway="A call is known by its id. Its tool's name may come up many times in a turn.",
 )
-def results_message(answer: Any, calls: list[list[Any]]) -> Json:
-    from anthropic.types import TextBlock
+def results_message(answer: Any, calls: list[list[Any]], thinks: bool) -> Json:
+    from anthropic.types import TextBlock, ThinkingBlock
 
     runs = []
 
@@ -107,15 +107,17 @@ def results_message(answer: Any, calls: list[list[Any]]) -> Json:
         return f"{name} of {arguments['order_id']}"
 
     content = [TextBlock(type="text", text="Let me look."), *(tool_use(*one) for one in calls)]
-    return {"message": answer(content, run_tool), "runs": runs}
+    thoughts = [ThinkingBlock(type="thinking", thinking="Hm.", signature="c2lnbmVk")] * thinks
+    return {"message": answer([*thoughts, *content], run_tool), "runs": runs}
 
 
-def try_results(case: Case) -> tuple[Any, list[list[Any]]]:
+def try_results(case: Case, thinks: bool = False) -> tuple[Any, list[list[Any]]]:
     names = ["get_order", "get_invoice", "get_order", "get_order"]
     orders = case.sample(range(1000, 9999), len(names) - 1)
     orders.append(orders[0])  # Two calls that differ only in their ids.
     calls = [[case.word("toolu_"), n, {"order_id": o}] for n, o in zip(names, orders, strict=True)]
-    return case.observe(f"the calls {calls}", calls=calls), calls
+    given = f"{'a thinking block, ' * thinks}a text block, and the calls {calls}"
+    return case.observe(given, calls=calls, thinks=thinks), calls
 
 
 @results_message.essential
@@ -132,6 +134,8 @@ def gives_each_call_its_result(case: Case) -> None:
     got = [[one["tool_use_id"], text_of(one["content"])] for one in seen["message"]["content"]]
     wanted = [[call_id, f"{name} of {values['order_id']}"] for call_id, name, values in calls]
     expect(got, wanted, "the id and content of each result")
+    kinds = [one.get("type") for one in seen["message"]["content"]]
+    expect(kinds, ["tool_result"] * len(calls), "the type of each block")
 
 
 @results_message.check
@@ -143,6 +147,9 @@ def runs_each_call_once(case: Case) -> None:
     Hint: Call `run_tool` once for each block, also when two calls look the same.
     """
     seen, calls = try_results(case)
+    expect(len(seen["runs"]), len(calls), "the number of runs")
+    case.because("A turn holds other kinds of block too. Only a `tool_use` block is a call.")
+    seen, calls = try_results(case, thinks=True)
     expect(len(seen["runs"]), len(calls), "the number of runs")
 
 
@@ -377,6 +384,10 @@ def expect_contents(case: Case, *rounds: int) -> None:
         calls[0]["thought_signature"] = "c2lnbmVk"
         results = [{"function_response": {"name": name, "response": {}}} for name in names]
         turns += [("model", calls), ("tool", results)]
+    expect_turns(case, turns)
+
+
+def expect_turns(case: Case, turns: list[tuple[str, list[Json]]]) -> None:
     log = [{"from": sender, "part": one} for sender, parts in turns for one in parts]
     got = case.observe(f"a log with parts from {[entry['from'] for entry in log]}", log=log)
     wanted = [{"role": who.replace("tool", "user"), "parts": parts} for who, parts in turns]
@@ -407,6 +418,12 @@ def keeps_rounds_apart(case: Case) -> None:
     Hint: Compare only with the last content.
     """
     expect_contents(case, 2, 1, case.randint(2, 3))
+    case.because("Every part is sent, even if it equals another, and a turn may hold text too.")
+    words, name = {"text": case.word("About order ")}, case.word("tool_")
+    use = {"function_call": {"name": name, "args": {}}}
+    result = {"function_response": {"name": name, "response": {}}}
+    turn: list[Json] = [words, use | {"thought_signature": "c2lnbmVk"}, use, words]
+    expect_turns(case, [("user", [words]), ("model", turn), ("tool", [result, result])])
 
 
 @part.case(
@@ -466,7 +483,7 @@ def keeps_valid_names(case: Case) -> None:
     hints=[
         "The error names what this model will not do. No tool runs here: what did you want from it?",
         'Lesson 08 asks for JSON with `output_config={"format": {"type": "json_schema", "schema": ...}}`.',
-        "The JSON then comes as text. Join the text blocks, since the first block may be thinking.",
+        "The JSON then comes as text. Find the text block, since the first block may be thinking.",
     ],
     takeaway="When you want data and no action, ask for output with a schema.",
 )
@@ -502,7 +519,7 @@ def expect_record(case: Case, model: str, thinking: str) -> None:
 def gets_the_record_from_either_model(case: Case) -> None:
     """The old model and the new one both give the record.
 
-    Going back to the old model, or hoping for a call, only puts the failure off.
+    Going back to the old model, or hoping for a call, only delays the failure.
 
     Hint: The new model refuses a forced call. Ask for the record with `output_config`.
     """

@@ -5,7 +5,7 @@
 # about a stranger's order. One long chat fails every time, and the error does not say where.
 #
 # It is tempting to blame the model and reword the prompt. But a model sees only the request, and your program
-# wrote that. So there is a method, and it needs no luck.
+# wrote that. So look at your program first. This lesson gives you a method.
 #
 # **You will be able to**
 #
@@ -94,7 +94,7 @@ with shows_error(anthropic.APIError):
 #
 # | You see | Who | So |
 # |---|---|---|
-# | `KeyError`, `TypeError`, `JSONDecodeError` | Python, in your process | Read the traceback, up to the last line that is yours |
+# | `KeyError`, `TypeError`, `JSONDecodeError` | Python, in your process | In the traceback, find the last line that is in your own code |
 # | 400 | The provider, about the request's body | The same request will fail again. Find what is wrong with it |
 # | 401, 403, 404 | The provider, about the key, address or model id | Check your settings |
 # | 429, 500 and above, a timeout | The provider or the network, about itself | The request may be fine. See [lesson 11](11_failures.ipynb) |
@@ -203,7 +203,7 @@ del OPENING[2:]  # As when the service has just started.
 ticket_two(wire)
 
 # %% [markdown]
-# There it is. Boris's was a new chat, so we expect his request to hold three messages: the opening two, and his question. Always say what you expect
+# There it is. Boris started a new chat, so we expect his request to hold three messages: the opening two, and his question. Always say what you expect
 # *before* you look. Otherwise whatever you see will seem reasonable.
 
 # %%
@@ -212,7 +212,7 @@ transcript(wire[-1]["sent"]["messages"])
 # %% [markdown]
 # The model made nothing up. We sent it Ada's whole chat. No change to the prompt would have fixed that.
 #
-# Now we know what to look for: something that outlives a chat. `messages = OPENING` makes no copy, and `+=` adds to that same list. So `OPENING` grew with every chat.
+# Now we know what to look for: something that is kept from one chat to the next. `messages = OPENING` makes no copy, and `+=` adds to that same list. So `OPENING` grew with every chat.
 
 # %%
 del OPENING[2:]
@@ -238,7 +238,7 @@ print("Sent:    ", wire[-1]["sent"]["messages"][-1])
 print("Received:", {key: wire[-1]["received"][key] for key in ("content", "stop_reason")})
 
 # %% [markdown]
-# The provider told us why, and `converse` threw it away: it takes every stop reason but one for a finished answer. [Lesson 02](02_agentic_loop.ipynb)
+# The provider told us why, and `converse` threw it away: it treats every stop reason except `tool_use` as a finished answer. [Lesson 02](02_agentic_loop.ipynb)
 # has the repair. One look at the wire tells you which of three places to search:
 #
 # | The request | The response | The bug is in |
@@ -247,7 +247,7 @@ print("Received:", {key: wire[-1]["received"][key] for key in ("content", "stop_
 # | Is right | Holds something that your program lost or misread | The code that reads responses and runs tools |
 # | Is right | Is complete, and a poor choice | The prompt, the definitions or the model. Measure it, as in [lesson 17](17_testing_and_evals.ipynb) |
 #
-# Only the last row is about the model's judgement, and you reach it last.
+# Only the last row is about the model's judgement. Check the other two first.
 #
 # ## 3. Shrink the case
 #
@@ -331,8 +331,8 @@ smallest = shrink(history, lambda messages: complaint(messages) is not None)
 print(smallest, complaint(smallest))
 
 # %% [markdown]
-# We shrank our way to a different bug. It happens by hand as well: cut a history, split a call from its result, and spend an hour on an error
-# of your own making. **It must still fail in the same way.**
+# Shrinking led us to a different bug. That also happens when you do it by hand: you cut a history, split a call from its result, and spend an hour on an error
+# that you made yourself. **It must still fail in the same way.**
 
 # %%
 original = complaint(history)
@@ -343,10 +343,10 @@ print(len(mock.requests) - before, "requests")
 pretty(smallest)
 
 # %% [markdown]
-# One message, and it tells the story: a photo with no caption. `customer_message` adds a text block even when there are no words. The message was
+# One message is left, and it shows the cause: a photo with no caption. `customer_message` adds a text block even when there are no words. The message was
 # stored when her history was copied, and has been sent with every request since.
 #
-# Shrink against the mock when it gives the same error. On a real provider, each try that succeeds is paid for. And if an error holds a path, compare
+# If the mock gives the same error as the provider, use the mock for shrinking. On a real provider, each try that succeeds is paid for. And if an error holds a path, compare
 # only the sentence, since the numbers change as the list gets shorter.
 #
 # ## 4. Fixed, or only hidden?
@@ -432,7 +432,7 @@ for build in (customer_message, *REPAIRS):
 # **3. While shrinking a history by hand, you remove a message and get a different error. What now?**
 #
 # - [ ] Keep going, since the request still fails :: You would be shrinking towards the new error, and may lose the one in the ticket.
-# - [x] Put it back, and remove another :: The new error is probably of your own making, such as a result without its call.
+# - [x] Put it back, and remove another :: The new error probably comes from your cut, such as a result without its call.
 # - [ ] Stop: that message was the cause of the bug :: The first error may only be hidden behind the new one. A provider often reports just one.
 
 # %% [markdown]

@@ -1,7 +1,7 @@
 # %% [markdown] tags=["starter"]
 # # Exercises 19 · The bug clinic
 #
-# Eighteen broken programs, each after a bug that developers reported in public. Use the method of
+# Eighteen broken programs, each based on a bug that developers reported in public. Use the method of
 # [lesson 19](../notebooks/19_bug_clinic.ipynb): read the error, look at the wire, shrink the case.
 #
 # Run the first cell, then take the cases in any order. Each names the lessons that it builds on, so leave for later any
@@ -10,7 +10,7 @@
 # 1. Run the cells as they are, and see the symptom.
 # 2. Find the cause. It is always inside the function that the case names. Where there is a `mock`,
 #    `pretty(mock.requests[-1])` shows what was sent, and `pretty(mock.exchanges[-1].response)` what came back.
-# 3. Repair that function in place, keeping its name and parameters. Run its cell again to see the cure.
+# 3. Repair that function in place, keeping its name and parameters. Run its cell again to see that it works.
 # 4. Run the `check`. It says "not started" until you have changed the function.
 #
 # A repair that only hides the symptom scores nothing.
@@ -117,7 +117,7 @@ check("signature_tool")
 # %% [markdown]
 # ## 2. One order is fine, two are not
 #
-# *Warm-up, 5 minutes. Builds on lesson 04.* `results_message` answers a turn from Claude. It copes with "my order and
+# *Warm-up, 5 minutes. Builds on lesson 04.* `results_message` answers a turn from Claude. It works for "my order and
 # the weather". It fails for a customer who asks about two orders.
 #
 # - Each call is run once, with `run_tool(name, arguments)`.
@@ -163,7 +163,7 @@ check("results_message")
 # ## 3. The budget
 #
 # *Easy, 5 minutes. Builds on lesson 04.* To protect the warehouse system, `budgeted_results` runs at most `budget`
-# calls of a turn on Chat Completions. Since it went in, the busiest customers get an error.
+# calls of a turn on Chat Completions. Since it was added, customers with many orders get an error.
 #
 # - The first `budget` calls run, and no others. A budget may be 0.
 # - The conversation can go on, and `message` is left as it was.
@@ -270,11 +270,11 @@ check("close_objects")
 # *Medium, 10 minutes. Builds on lesson 15.* `recent_window` keeps a chat with Claude short. Its author knew that a history
 # must open with something that the customer said. Some long chats still fail, and which ones depends on `limit`.
 #
-# - Return the longest ending of `messages` that has at most `limit` messages and opens with the customer's words.
-# - If there is none, go over the limit: start at the customer's latest words.
+# - Return the **window**: the last messages, as many as possible but at most `limit`, starting with the customer's words.
+# - If no such window fits, go over the limit: start at the customer's latest words.
 # - Messages are dicts. The customer's words may be a string, or a list of blocks such as a photo and its caption.
 # - The provider must accept the window, also when Claude's turns begin with `thinking` or `redacted_thinking` blocks
-#   ([lesson 15](../notebooks/15_context_and_cost.ipynb)). Change no more than that takes, and only in copies.
+#   ([lesson 15](../notebooks/15_context_and_cost.ipynb)). Change only what you must for that, and only in copies.
 
 # %%
 LONG_CHAT = []
@@ -439,7 +439,7 @@ check("provider_names")
 # in the release was a newer model.
 #
 # - Return the record, as a dict that fits `COMPLAINT`, from the `model` that was asked for. Use at most three requests.
-# - A model may think before it answers. It may also reply in prose at first, if the request allows that.
+# - A reply may start with a `thinking` block. The model may also reply in prose at first, if the request allows that.
 
 # %%
 COMPLAINT = {
@@ -470,7 +470,7 @@ def file_complaint(client, model, email):
     )
     # BEGIN SOLUTION
     # STARTER: return reply.content[0].input
-    return json.loads("".join(block.text for block in reply.content if block.type == "text"))
+    return json.loads(next(block.text for block in reply.content if block.type == "text"))
     # END SOLUTION
 
 
@@ -484,7 +484,7 @@ check("file_complaint")
 
 # %% [markdown] tags=["solution"]
 # **Cause.** Forcing a tool was an old way to get JSON, and some newer models refuse it. No tool was ever going to run here, so
-# ask for what you want: output with a schema. `content[0]` was a second bug in waiting, since a reply can open with thinking.
+# ask for what you want: output with a schema. `content[0]` was a second, hidden bug, since a reply can open with thinking.
 #
 # **Not a cure.** Deleting `tool_choice` passes a quick try, and crashes on the day the model answers in prose. With `auto`
 # you must be ready for that, and ask again.
@@ -679,7 +679,7 @@ check("streamed_calls")
 # %% [markdown]
 # ## 13. It works on my machine
 #
-# *Medium, 10 minutes. Builds on lesson 05.* `serve_notes` is the heart of a small stdio server: a JSON request on each line in, and a
+# *Medium, 10 minutes. Builds on lesson 05.* `serve_notes` is the main loop of a small stdio server: a JSON request on each line in, and a
 # reply on each line out. On the warehouse's Windows computer, some notes are saved as gibberish. The replies look fine. The cell makes
 # `stdin` and `stdout` as Python does there. As in MCP, the client writes and reads UTF-8.
 #
@@ -761,7 +761,7 @@ check("stock_levels")
 
 # %% [markdown] tags=["solution"]
 # **Cause.** `run_until_complete` and `asyncio.run` *start* a loop. In a server or a notebook, one is running already, and the way to
-# wait is `await`. Many a library's `run_sync` hides the same line.
+# wait is `await`. In many libraries, `run_sync` hides the same line.
 #
 # **Not a cure.** A second loop on another thread stops the error. It blocks the server while it waits, and connections that belong to
 # the first loop do not work on it.
@@ -774,8 +774,8 @@ check("stock_levels")
 # *Stretch, 15 minutes. Builds on lessons 04 and 05.* Servers are slow to start, so `every_tool_name` connects to them all at once. It
 # gets every listing, and then crashes. `connect` stands in for an MCP client.
 #
-# Three things here are new. A **task** is one line of work on the event loop. A **cancel scope**, from the `anyio` library, is a
-# `with` block whose work can be called off, and an MCP client keeps one open while it is connected. An `AsyncExitStack` enters any
+# Three things here are new. A **task** is one job that the event loop runs beside others. A **cancel scope**, from the `anyio` library, is a
+# `with` block whose work can be cancelled, and an MCP client keeps one open while it is connected. An `AsyncExitStack` enters any
 # number of `async with` blocks, and leaves them all when it ends.
 #
 # - Return the names of all the tools, in the order of `connections`.
@@ -883,7 +883,7 @@ check("ask_about_policy")
 #
 # - A page of up to 2,000 tokens is saved whole, with `save(text)`. Then return `True`.
 # - A model that really does leave out `text` is told so, and gets another try.
-# - If the model cannot finish the page, save nothing and return `False`, after three requests at most.
+# - Use three requests at most. If the model has not given a whole page by then, save nothing and return `False`.
 
 # %%
 SAVE_PAGE = {
@@ -895,11 +895,12 @@ SAVE_PAGE = {
 # %%
 def draft_page(client, request, save):
     messages = [{"role": "user", "content": request}]
-    for _ in range(10):
-        # BEGIN SOLUTION
-        # STARTER: reply = client.messages.create(
-        # STARTER:     model=CLAUDE, max_tokens=500, tools=[SAVE_PAGE], messages=messages
-        # STARTER: )
+    # BEGIN SOLUTION
+    # STARTER: for _ in range(10):
+    # STARTER:     reply = client.messages.create(
+    # STARTER:         model=CLAUDE, max_tokens=500, tools=[SAVE_PAGE], messages=messages
+    # STARTER:     )
+    for _ in range(3):
         reply = client.messages.create(
             model=CLAUDE, max_tokens=4000, tools=[SAVE_PAGE], messages=messages
         )
@@ -943,8 +944,8 @@ check("draft_page")
 # key, and the bank honours it: `charge` with a key that it has seen moves no money, and returns the first receipt. Yet after a timeout, a
 # customer paid twice.
 #
-# - However often the model asks, each instalment of each order is charged exactly once. It words its `note` freshly each time.
-# - A timeout may come before or after the money moves. It does not escape as an exception.
+# - However often the model asks, each instalment of each order is charged exactly once. When it asks again, it may change the `note`, or even the amount.
+# - A timeout may come before or after the money moves. Return a message for it, and do not raise.
 # - Once the bank has answered, the result holds the receipt.
 
 

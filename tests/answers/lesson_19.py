@@ -29,6 +29,8 @@ ANSWERS = {
         """,
         [
             ("gives_each_call_its_result", "content=blocks", "content=blocks[::-1]"),
+            ("gives_each_call_its_result", 'type="tool_result", ', ""),
+            ("runs_each_call_once", 'b.type == "tool_use"', 'b.type != "text"'),
             (
                 "gives_each_call_its_result",
                 'filter(lambda b: b.type == "tool_use", content)',
@@ -95,6 +97,7 @@ ANSWERS = {
         [
             ("drops_thinking_after_a_cut", "list(map(bare, window))", "window"),
             ("drops_thinking_after_a_cut", "endswith", "startswith"),
+            ("drops_thinking_after_a_cut", "window == messages", "False"),
             ("opens_with_the_customer", "n <= limit", "n < limit"),
             ("opens_with_the_customer", "window is None or ", ""),
             (
@@ -125,6 +128,12 @@ ANSWERS = {
         """,
         [
             ("answers_a_turn_in_one_content", 'else "user"', "else who"),
+            ("keeps_rounds_apart", "in run]", "in {str(e): e for e in run}.values()]"),
+            (
+                "keeps_rounds_apart",
+                'who, run in groupby(log, lambda e: e["from"])',
+                '(who, _), run in groupby(log, lambda e: (e["from"], "text" in e["part"]))',
+            ),
             (
                 "keeps_rounds_apart",
                 "groupby(log",
@@ -224,6 +233,7 @@ ANSWERS = {
         [
             ("saves_what_was_sent", '"utf-8"', '"latin-1"'),
             ("replies_in_utf8", "}), file", "}, ensure_ascii=False), file"),
+            ("replies_in_utf8", '"utf-8")', '"utf-8").read().splitlines()'),
         ],
     ),
     "stock_levels": Answers(
@@ -234,6 +244,11 @@ ANSWERS = {
         """,
         [
             ("counts_on_the_servers_loop", "await job", "job"),
+            (
+                "counts_on_the_servers_loop",
+                "jobs.items()",
+                "zip(codes, asyncio.as_completed(jobs.values()))",
+            ),
             ("counts_at_once", "asyncio.create_task", ""),
         ],
     ),
@@ -277,6 +292,8 @@ ANSWERS = {
                 use = reply.content[-1]
                 if reply.stop_reason == "max_tokens":
                     room *= 3
+                elif use.type != "tool_use":
+                    break
                 elif "text" in use.input:
                     save(use.input["text"])
                     return True
@@ -290,6 +307,12 @@ ANSWERS = {
             ("gives_up_on_an_endless_page", "range(3)", "range(4)"),
             ("gives_up_on_an_endless_page", '"max_tokens":', '"max_tokens" and not use.input:'),
             ("still_reminds", "Give the text.", "Error."),
+            ("still_reminds", 'use.type != "tool_use"', "False"),
+            (
+                "still_reminds",
+                "for _ in range(3):",
+                "while room < 5000 and len(messages) < 20:",
+            ),
         ],
     ),
     "take_instalment": Answers(
@@ -307,6 +330,7 @@ ANSWERS = {
             ("charges_once_after_a_timeout", "key=key", "key=key + call_id"),
             ("charges_each_instalment", '[a["order_id"], a["instalment"]]', 'a["instalment"]'),
             ("keeps_numbers_apart", "key=key", 'key=key.replace(", ", "")'),
+            ("keeps_numbers_apart", "key=key", 'key=key + str(a["cents"])'),
         ],
     ),
 }
