@@ -4,7 +4,7 @@ import json
 from typing import Any
 
 from labkit.checking import Case, Lesson, expect, require
-from labkit.checking.helpers import expect_model, from_json, results_sent, scripted, text_of
+from labkit.checking.helpers import expect_model, from_json, results_sent, scripted
 from labkit.messages import Json
 from labkit.models import CLAUDE, GPT, GPT_CHAT
 
@@ -27,11 +27,15 @@ def ticket_line(answer: Any, turn: Json, status: str | None = None, buried: bool
     shape = create_model("Ticket", topic=(str, ...))
     client = openai_client(scripted([turn]))
     response = client.responses.parse(model=GPT, input="An email.", text_format=shape)
+    for item in response.output:
+        if item.type == "reasoning":
+            item.content = None  # As the real API leaves it.
     if buried:
         message: Any = response.output[-1]
         words = ParsedResponseOutputText[Any](type="output_text", text="Well.", annotations=[])
-        response.output.append(message.model_copy(update={"content": [words]}))
-        message.content.insert(0, words)
+        other = message.model_copy(update={"content": [words]})
+        response.output[-1:] = [other, message, other]
+        message.content = [words, *message.content, words]
     return answer(response.model_copy(update={"status": status or response.status}))
 
 
@@ -64,7 +68,7 @@ def reports_a_refusal(case: Case) -> None:
         turn = {"text": words, "stop": "refusal", "thinking": thinking}
         given = f"a refusal{', after reasoning' if thinking else ''}, with the status {status}"
         expect(case.observe(given, turn=turn, status=status), f"Refused: {words}")
-    given = "two messages, the first of which has a part with text and then a refusal"
+    given = "three messages; the parts of the second are text, a refusal, and more text"
     expect(case.observe(given, turn=turn, buried=True), f"Refused: {words}")
 
 
@@ -205,15 +209,19 @@ def parse_with_room(answer: Any, text: str, turns: list[Json], field: str) -> Js
         "models": [request["model"] for request in mock.requests],
         "max_tokens": [request["max_tokens"] for request in mock.requests],
         "asked": [
-            len(p.messages) == 1 and text in p.messages[0].text and field in str(p.output_schema)
+            text in p.system + "".join(message.text for message in p.messages)
+            and field in str(p.output_schema)
             for p in prompts
         ],
+        "messages": [request["messages"] for request in mock.requests],
     }
 
 
-def expect_room(case: Case, stops: list[str], succeeds: bool, count: int = 3) -> None:
+def expect_room(
+    case: Case, stops: list[str], succeeds: bool, count: int = 3, text: str = ""
+) -> None:
     field = case.word("count_")
-    whole = json.dumps({field: count})
+    whole = text or json.dumps({field: count})
     said = {"length": whole[:-3], "refusal": "No."}
     turns = [{"stop": s, "text": said.get(s, whole), "thinking": "Hm."} for s in stops]
     names = {"end": f"{whole} and end_turn", "length": "max_tokens"}
@@ -222,8 +230,9 @@ def expect_room(case: Case, stops: list[str], succeeds: bool, count: int = 3) ->
     given += ", ".join(names.get(stop, stop) for stop in stops)
     seen = case.observe(given, text=case.word("Email "), turns=turns, field=field)
     expect(seen["max_tokens"], [200, 400, 800][: len(stops)], "max_tokens in your requests")
-    wanted = "each request to hold one message with the text, and the schema of `shape`"
+    wanted = "each request to hold the text, and the schema of `shape`"
     require(all(seen["asked"]), wanted, seen["asked"])
+    expect(seen["messages"][-1], seen["messages"][0], "the messages of your last request")
     expect(seen["models"], [CLAUDE] * len(stops), "the model in your requests")
     returned = {field: count} if succeeds else None
     expect(seen["returned"], returned, "what you returned (an instance shows as its fields)")
@@ -265,6 +274,8 @@ def does_not_repeat_in_vain(case: Case) -> None:
     expect_room(case, ["length", "schema_failed"], False)
     expect_room(case, ["stop_sequence"], False)
     expect_room(case, ["end"], False, count=0)
+    case.because("Text that is not JSON does not validate either.")
+    expect_room(case, ["end"], False, text="Three")
 
 
 @lesson.exercise(
@@ -331,6 +342,11 @@ def asks_again(case: Case) -> None:
         expect(seen["returned"], last, "the fields of what you returned")
         told = "exact words" in seen["sent"][-1].lower()
         require(told, 'an error with "exact words" in the second request', seen["sent"][-1])
+    case.because("A reply with no quote is no evidence, so the field must have no default.")
+    replies = [{"topic": "damage"}, {"topic": "damage", "quote": "bent"}]
+    given = f"the email 'It is bent.', and a model that answers {replies[0]}, then {replies[1]}"
+    seen = case.observe(given, email="It is bent.", replies=replies)
+    expect(seen["returned"], replies[1], "the fields of what you returned")
 
 
 @quoted_topic.check
@@ -399,7 +415,7 @@ def shows_the_chosen_products(case: Case) -> None:
     shelves, headline = shelves_of(case), case.word("Try ")
     chosen = [shelves["mug"][1], shelves["tent"][0], shelves["lamp"][1]]
     turns = [
-        searches("tent") | {"thinking": "Tents first.", "text": picks("Not yet")["text"]},
+        searches("tent"),
         searches("lamp", "mug"),
         picks(headline, *(p["sku"] for p in chosen)),
     ]
@@ -412,21 +428,27 @@ def shows_the_chosen_products(case: Case) -> None:
 
 @product_cards.check
 def asks_for_both(case: Case) -> None:
-    """Every request offers the tool and asks for the strict format.
+    """Every request has the tool, the strict format and the whole history.
 
     You cannot know beforehand which request will bring the answer.
 
-    Hint: Pass `tools` and `text={"format": ...}` in the one request inside your loop.
+    Hint: Pass `tools` and `text={"format": ...}` in the one request inside your loop. Add all of
+    `response.output` to the history.
     """
-    turns = [searches("tent"), picks("None fits.")]
-    seen = case.observe("a search, then an answer", turns=turns, shelves=shelves_of(case))
+    turns = [searches("tent") | {"thinking": "Tents first."}, picks("None fits.")]
+    given = "reasoning and a search, then an answer"
+    seen = case.observe(given, turns=turns, shelves=shelves_of(case))
     expect(seen["tools"], [True, True], "whether each request offered the tool")
     for shape in seen["formats"]:
         require(shape.get("strict") is True, 'a format with "strict": True', shape)
         types = {name: one.get("type") for name, one in shape["schema"]["properties"].items()}
         expect(types, {"headline": "string", "skus": "array"}, "the fields of your format")
         expect(shape["schema"]["properties"]["skus"]["items"].get("type"), "string", "a sku's type")
-    expect(text_of(seen["last"]["input"][0]["content"]), "What do I need?", "the first message")
+    case.because("The model remembers nothing. It needs the question, and all that it wrote.")
+    history = seen["last"]["input"]
+    require("What do I need?" in json.dumps(history), "the question in your last request", history)
+    kinds = [item.get("type", "message") for item in history]
+    require("reasoning" in kinds, "the reasoning item in your last request", kinds)
     expect_model(case, seen["last"], GPT)
 
 
@@ -466,3 +488,8 @@ def knows_when_to_stop(case: Case) -> None:
     turns = [*[searches("tent")] * 3, picks("At last")]
     seen = case.observe("three searches, then an answer", turns=turns, shelves=shelves)
     expect(seen["returned"], {"headline": "At last", "products": []}, "what you returned")
+    case.because("A response that has a call is not the answer, even if it also has text.")
+    turns = [searches("tent") | picks("Not yet"), picks("Now")]
+    given = f"{turns[0]['text']} together with a search, then {turns[1]['text']}"
+    seen = case.observe(given, turns=turns, shelves=shelves)
+    expect(seen["returned"], {"headline": "Now", "products": []}, "what you returned")

@@ -2,7 +2,7 @@
 # # 08 · Structured output
 #
 # Customers write to the shop all day, and each email has to become a **ticket**: a record of which order it is about, and on what topic. This time the model's
-# answer is read by a program, and a program cannot use "roughly right". An answer in a shape that you fix beforehand is
+# answer is read by a program, and a program cannot use "roughly right". An answer in a shape that you choose in advance is
 # called **structured output**.
 #
 # **You will be able to**
@@ -32,7 +32,7 @@ labkit.setup(replies="replies/08.json")
 # %% [markdown]
 # ## First try: ask nicely
 #
-# We ask for JSON in the prompt. Here is what a real model makes of that.
+# We ask for JSON in the prompt. Here is a real model's reply.
 
 # %%
 EMAIL = "Order 1042 arrived with damage: one tent pole is bent."
@@ -46,7 +46,7 @@ with shows_error(json.JSONDecodeError):
     json.loads(response.output_text)
 
 # %% [markdown]
-# The data is there, but the model wrapped it in a Markdown code block, so it is not JSON. It also wrote a topic in its own words, which no program could sort by.
+# The data is there, but the model wrapped it in a Markdown code block, so it is not JSON. It also wrote a topic in its own words, so a program cannot group the tickets by topic.
 #
 # ## Second try: JSON mode
 #
@@ -57,10 +57,10 @@ with shows_error(json.JSONDecodeError):
 #
 # - [ ] It has the keys that the prompt names :: The prompt is still only a request.
 # - [ ] Its values have the right types :: Nobody has told the provider what the right types are.
-# - [x] `json.loads` can read it :: That is the whole promise. Any JSON object keeps it.
+# - [x] `json.loads` can read it :: That is all that it promises. The reply may be any JSON object.
 
 # %%
-# A script, of a reply that keeps the promise and is still of no use.
+# A scripted reply. It is valid JSON, and still of no use.
 inventive = Mock(['{"order": "#1042", "topic": "Bent pole"}'])
 response = openai_client(inventive).responses.create(
     model=GPT, input=PROMPT, text={"format": {"type": "json_object"}}
@@ -74,8 +74,8 @@ with shows_error(KeyError):
 # %% [markdown]
 # ## Third try: send a schema
 #
-# Lesson 03 used constrained decoding to hold a call's arguments to a schema. The same machinery can hold the *answer* to one, with the
-# same rules about which schemas are allowed. Only its place in the request is new.
+# Lesson 03 used constrained decoding to make a call's arguments match a schema. It can do the same for the *answer*, with the
+# same rules about which schemas are allowed. Only the schema's place in the request is new.
 
 # %%
 SCHEMA = {
@@ -102,8 +102,8 @@ print("Anthropic:", "".join(block.text for block in reply.content if block.type 
 # %% [markdown]
 # The JSON arrives as the reply's ordinary text. There is no call, and no result to send back.
 #
-# Models also have a setting called **temperature**, for how random their choice of tokens is. A low one does not guarantee a shape, and
-# Anthropic's SDK has no such setting.
+# You may read that a low **temperature** does the same job. That setting only makes the choice of tokens less random. It does not
+# guarantee a shape, and Anthropic's SDK has no such setting.
 #
 # ## Let the SDK do the routine work
 #
@@ -139,8 +139,8 @@ parse_gpt(gpt, Ticket).output_parsed, parse_claude(claude, Ticket).parsed_output
 # %% [markdown] tags=["quiz"]
 # **Predict.** We ask for a `Ticket` all the same. What is its `order_id`?
 #
-# - [x] Some integer or other :: The schema allows nothing else, so something has to be written there.
-# - [ ] `None` :: Our class says `int`, and so `null` is crossed off the list of candidates.
+# - [x] An integer that the model makes up :: The schema allows nothing else, so something has to be written there.
+# - [ ] `None` :: Our class says `int`, so the model cannot write `null`.
 # - [ ] There is none: the model asks which order :: A question does not fit the schema either.
 
 # %%
@@ -150,7 +150,7 @@ parse_gpt(gpt, Ticket, VAGUE).output_parsed
 # %% [markdown]
 # The model made up order 12345. The schema demanded an integer, and it got one.
 #
-# If the schema has no way to say "I do not know", you will get an invention. Allow `None` wherever the text may be silent, as we allowed
+# If the schema has no way to say "I do not know", the model will make something up. Allow `None` for anything that the email may not say, as we allowed
 # `"other"` among the topics.
 
 
@@ -206,7 +206,8 @@ pretty(Item.model_json_schema()["properties"]["wish"])
 # OpenAI wants an object at the top of a schema, so a list or a union
 # goes inside a class, as `items` does here.
 #
-# One everyday type does not fit: a dict with free keys. Every object has to be closed, and a closed object with no listed keys is empty.
+# One everyday type does not fit: a dict whose keys are not known in advance. Every object has to be closed
+# (`"additionalProperties": false`), and a closed object with no listed keys is always empty.
 
 
 # %%
@@ -248,7 +249,7 @@ for turn in (declines, cut_off):
         print("ValidationError:", error.errors()[0]["type"])
 
 # %% [markdown]
-# Two different troubles, and one error, which blames the JSON. `parse` failed before we could look at the stop reason. Yet the difference matters: a higher
+# Two different problems give the same error, and it blames the JSON. `parse` failed before we could look at the stop reason. Yet the difference matters: a higher
 # token limit fixes one, and is wasted on the other. OpenAI's `parse` raises the same error for a reply that is cut off.
 #
 # When you need to know, use `create` and **look at the stop reason before the text**. (On OpenAI, look at `response.status`.)
@@ -263,11 +264,11 @@ for turn in (declines, cut_off):
     print(reply.stop_reason)
 
 # %% [markdown]
-# Never fix cut-off JSON by closing its brackets. `{"euros": 18` may have been on its way to 189.
+# Never fix cut-off JSON by closing its brackets. `{"euros": 18` may be the start of `{"euros": 189}`.
 #
 # ## Instructor: validate, and ask again
 #
-# A schema cannot say "this order exists". A pydantic **field validator**, a function of yours that checks one field, can. It needs the two decorators below, and
+# A schema cannot say "this order exists". For that, write a pydantic **field validator**: a function that checks one field. It needs the two decorators below, and
 # gets the class as `cls`, which we do not use.
 
 # %%
@@ -312,7 +313,7 @@ print(request["messages"][-1]["content"].partition(" [type")[0])
 
 # %% [markdown]
 # So there is no magic. Our class became a tool, the tool was forced, and the error went back as its result. Strict mode was not on: by default
-# Instructor checks *afterwards*, and does not constrain the model. That suits servers that cannot constrain it, and rules that no schema can hold.
+# Instructor checks *afterwards*, and does not constrain the model. That suits servers that cannot constrain it, and rules that a schema cannot express.
 #
 # Each retry is a whole request, paid in full, and it may fail again.
 
@@ -332,7 +333,7 @@ except InstructorRetryException as error:
     print("Gave up after", error.n_attempts, "requests.")
 
 # %% [markdown]
-# Notice, too, what a retry asks for: an answer that *passes*, which need not be true. Had the model tried 1043 next, we would have
+# Notice, too, what a retry asks for: an answer that *passes*, which need not be true. If the model had tried 1043 next, we would have
 # a valid ticket for the wrong order.
 #
 # ## Tools, JSON, or both?
@@ -345,8 +346,8 @@ except InstructorRetryException as error:
 # | Only what is in the prompt | A program | Structured output |
 # | To look something up, or to act | A program | Both |
 #
-# The shop's web page shows an order as a card, so it needs both. Send the tools and the format in the same request. The format holds only for the
-# model's text, which leaves it free to make calls first. (`shop_tools` gives the shop's ready-made tools, for one customer.)
+# The shop's web page shows an order as a card, so it needs both. Send the tools and the format in the same request. The format applies only to the
+# model's text, so the model can still make calls first. (`shop_tools` gives the shop's ready-made tools, for one customer.)
 
 # %%
 from labkit import Agent
@@ -387,7 +388,7 @@ if run.answer is not None:
 #
 # - A prompt promises nothing, JSON mode promises JSON, and a schema promises a shape. None promises the truth.
 # - `parse` takes a pydantic class and gives you an object.
-# - Give the model a way to say "not known". Use unions for either-or, and lists in place of free dicts.
+# - Give the model a way to say "not known". Use unions for either-or, and lists in place of dicts with unknown keys.
 # - A reply can be refused or cut off. Look at why it stopped before you read it.
 # - Instructor validates and asks again, at the price of a request each time.
 # - Tools fetch and act. Structured output is the answer. One request can have both.
@@ -398,7 +399,7 @@ if run.answer is not None:
 # **1. Tickets keep arriving with phone numbers that are not in the emails. The field is `phone: str`. What helps most?**
 #
 # - [ ] Switching to JSON mode :: That gives up the shape of every other field too.
-# - [ ] A pattern that only real phone numbers match :: The inventions will now look more real.
+# - [ ] A pattern that only real phone numbers match :: The made-up numbers will now look more real.
 # - [x] Making it `phone: str | None` :: The model had to write some string. Now it can say that there is none.
 
 # %% [markdown] tags=["quiz"]

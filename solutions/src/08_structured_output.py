@@ -26,7 +26,7 @@ labkit.setup()
 # %% [markdown]
 # ## 1. What did OpenAI say?
 #
-# *Warm-up, 5 minutes.* `response` came from `client.responses.parse`. Return one line for the shop's log. The first rule that fits wins.
+# *Warm-up, 5 minutes.* `response` came from `client.responses.parse`. Return one line for the shop's log. Use the first rule that fits.
 #
 # - If it holds a refusal, return `"Refused: "` followed by the refusal's words.
 # - If `response.status` is not `"completed"`, return `"Unfinished"`, even if there is a parsed object.
@@ -107,10 +107,10 @@ check("Shipment")
 # %% [markdown]
 # ## 3. Ask for more room
 #
-# *Medium, 15 minutes.* Ask Claude to read `text` into the pydantic class `shape`. `client` is an Anthropic client; use `model=CLAUDE`, and
+# *Medium, 15 minutes.* Ask Claude to turn `text` into an instance of the pydantic class `shape`. `client` is an Anthropic client; use `model=CLAUDE`, and
 # send the schema in `output_config` every time. Import `anthropic` in your cell.
 #
-# - Start with `max_tokens=200`. If the reply stops on `max_tokens`, send the same messages again with twice as many, and so on, up to 800.
+# - Start with `max_tokens=200`. If the reply stops on `max_tokens`, send the same messages again with 400, and then with 800.
 # - On `end_turn`, return an instance of `shape`, made from the reply's text. A thinking block may come first.
 # - Return `None`, with no further request, on any other stop reason, if the text does not validate, or if 800 was not enough.
 
@@ -153,7 +153,7 @@ check("parse_with_room")
 # *Medium, 15 minutes.* A model that must quote its source is easier to check. `client` is a plain OpenAI client. Wrap it with Instructor, and
 # ask `GPT_CHAT` about `email`. Import `instructor` in your cell.
 #
-# - The class has two string fields, `topic` and `quote`. Define it inside your function, so that its validator can see `email`.
+# - Write a pydantic class with two required string fields, `topic` and `quote`. Define it inside your function, so that its validator can see `email`.
 # - `quote` must appear in the email exactly, and must not be empty or only spaces. Otherwise the model is asked again, with an error that contains
 #   the words "exact words".
 # - Return the object. Make at most two requests, and if both fail, return `None`.
@@ -206,7 +206,7 @@ check("quoted_topic")
 # `definition` is one strict tool, ready to send. `search(**arguments)` runs it, and returns a list of dicts, each with a `sku` and some facts.
 #
 # - In every request, offer the tool, and ask for a strict format with two fields: `headline`, a string, and `skus`, a list of strings.
-# - Run each call, and send back its result as JSON text, with the whole history.
+# - Run each call, and send back its result as JSON text. Send the whole history each time, with every item of each `response.output`.
 # - When a response has no calls, return `{"headline": ..., "products": [...]}`. `products` has the tool's own dict for each of `skus`, in that order.
 #   Leave out any sku that no search in this run returned.
 # - Return `None` if a response's status is not `"completed"`, or if four requests bring no answer.

@@ -15,6 +15,8 @@ ANSWERS = {
             ("reports_a_refusal", "in r.output:", "in r.output[:1]:"),
             ("reports_a_refusal", "in r.output:", "in r.output[-1:]:"),
             ("reports_a_refusal", "or []:", "and item.content[:1] or []:"),
+            ("reports_a_refusal", "or []:", "and item.content[-1:] or []:"),
+            ("gives_the_topic", 'getattr(item, "content", None) or []', "item.content"),
             ("reports_a_refusal", '"refusal"):', '"refusal") and r.status != "completed":'),
             ("distrusts_the_unfinished", '== "completed"', '!= "incomplete"'),
         ],
@@ -57,6 +59,8 @@ ANSWERS = {
             ("returns_an_instance", "shape(**", "dict(**"),
             ("returns_an_instance", "content[-1]", "content[0]"),
             ("doubles_the_room", "room < 800", "room <= 800"),
+            ("doubles_the_room", "text, shape, room * 2", 'text + " Be brief.", shape, room * 2'),
+            ("does_not_repeat_in_vain", "except ValueError", "except ValidationError"),
             ("does_not_repeat_in_vain", 'r.stop_reason == "max_tokens" and ', ""),
             ("does_not_repeat_in_vain", '== "end_turn"', '!= "max_tokens"'),
         ],
@@ -82,6 +86,7 @@ ANSWERS = {
             ("accepts_a_true_quote", "email.find(self.quote) < 0", "email != self.quote"),
             ("asks_again", " or not self.quote.split()", ""),
             ("asks_again", "Exact words, please", "No"),
+            ("asks_again", "quote: str", "quote: str = email"),
             ("gives_up_after_two", "max_retries=1", "max_retries=2"),
         ],
     ),
@@ -91,7 +96,8 @@ ANSWERS = {
             skus: list[str]
             headline: str
         def product_cards(client, question, definition, search):
-            items, rows = [dict(role="user", content=question)], []
+            items = [dict(role="developer", content="Pick."), dict(role="user", content=question)]
+            rows = []
             for step in range(4):
                 try:
                     r = client.responses.parse(
@@ -113,6 +119,12 @@ ANSWERS = {
         [
             ("shows_the_chosen_products", "rows += new", "rows = new"),
             ("asks_for_both", "tools=[definition]", "tools=[] if step else [definition]"),
+            ("asks_for_both", "+= r.output", '+= [i for i in r.output if i.type != "reasoning"]'),
+            (
+                "knows_when_to_stop",
+                "r.output_parsed:",
+                "r.output_text and Picks(**json.loads(r.output_text)):",
+            ),
             ("drops_inventions", " if s in known", ""),
             ("knows_when_to_stop", '!= "completed"', '== "incomplete"'),
             ("knows_when_to_stop", "range(4)", "range(5)"),
