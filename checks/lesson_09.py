@@ -4,7 +4,7 @@ import json
 from typing import Any
 
 from labkit.checking import Case, Lesson, expect, require
-from labkit.checking.helpers import CITIES, expect_model, results_sent, scripted, text_of
+from labkit.checking.helpers import CITIES, expect_model, results_sent, scripted
 from labkit.checking.observe import attempt
 from labkit.messages import Json
 from labkit.models import CLAUDE
@@ -235,9 +235,23 @@ def leaves_what_is_no_call(case: Case) -> None:
     takeaway="A runner writes the loop. The limit, the errors and the ending are still yours.",
 )
 def tame_runner(answer: Any, turns: list[Json], found: str = "ok", crash: str = "") -> Json:
+    import httpx2
+
     from labkit.clients import anthropic_client
 
     mock, looked_up = scripted(turns), []
+
+    def send(request: httpx2.Request) -> httpx2.Response:
+        """The mock's reply, with the text of an answer in two blocks."""
+        response: httpx2.Response = mock.transport.handle_request(request)
+        if not response.read().startswith(b"{"):  # A stream is left as it is.
+            return response
+        reply = response.json()
+        if reply.get("stop_reason") == "end_turn" and ". " in reply["content"][-1]["text"]:
+            last = reply["content"].pop()
+            first, rest = last["text"].split(". ")
+            reply["content"] += [last | {"text": first + ". "}, last | {"text": rest}]
+        return httpx2.Response(response.status_code, json=reply)
 
     def look_up(order_id: int) -> str:
         looked_up.append(order_id)
@@ -245,8 +259,10 @@ def tame_runner(answer: Any, turns: list[Json], found: str = "ok", crash: str = 
             raise {"KeyError": KeyError, "Exception": Exception}[crash](found)
         return found
 
+    http = httpx2.Client(transport=httpx2.MockTransport(send))
+    client = anthropic_client(mock).with_options(http_client=http)
     return {
-        "returned": answer(anthropic_client(mock), "Where is my order?", look_up),
+        "returned": answer(client, "Where is my order?", look_up),
         "looked up": looked_up,
         "results": results_sent(mock),
         "requests": len(mock.requests),
@@ -274,7 +290,8 @@ def runs_the_tool(case: Case) -> None:
     expect([result["content"] for result in seen["results"]], [found], "the results sent")
     expect(seen["returned"], text, "what you returned")
     (first,) = seen["first"]
-    expect(text_of(first["messages"][0]["content"]), "Where is my order?", "the first message")
+    asked = "Where is my order?" in json.dumps(first["messages"])
+    require(asked, "the question in your first request", first["messages"])
     offered = {one["name"]: one["input_schema"]["properties"] for one in first.get("tools", [])}
     kinds = {name: {k: v.get("type") for k, v in one.items()} for name, one in offered.items()}
     expect(kinds, {"get_order": {"order_id": "integer"}}, "the tools, and their parameters")
@@ -321,6 +338,10 @@ def ends_and_says_so(case: Case) -> None:
         "three calls, then an answer", turns=[*[asks_for(7)] * 3, {"text": "Here."}]
     )
     expect(seen["returned"], "Here.", "what you returned")
+    case.because("An answer can come in several text blocks, and the customer needs all of them.")
+    given = "an answer in two text blocks, 'It has shipped. ' and 'Sorry for the wait.'"
+    text = "It has shipped. Sorry for the wait."
+    expect(case.observe(given, turns=[{"text": text}])["returned"], text, "what you returned")
 
 
 @lesson.exercise(

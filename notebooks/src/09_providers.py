@@ -78,8 +78,8 @@ pretty(response.candidates[0].content)
 #
 # The result goes back as a part too. It quotes the tool's **name** as well as the call's id, because some
 # Gemini models send no id. Its `response` is a dict, with the key `output` or `error`, so this result
-# needs no `json.dumps`. The model's own
-# content goes back whole: [lesson 10](10_streaming_and_thinking.ipynb) explains the signature in it.
+# needs no `json.dumps`. Send the model's own
+# content back unchanged: [lesson 10](10_streaming_and_thinking.ipynb) explains the `thoughtSignature` in it.
 
 # %%
 results = []
@@ -99,7 +99,7 @@ else:
 
 # %% [markdown]
 # For new work Google recommends its other format, **Interactions**. A reply is a flat list of *steps*, and
-# this time the status does say that something is wanted.
+# this time the status does say that the model wants a tool.
 
 # %%
 tools = [{"type": "function", **NAMED, "parameters": get_order.schema}]
@@ -109,7 +109,7 @@ print(interaction.status)
 pretty(interaction.steps)
 
 # %% [markdown]
-# We could send the whole history again. But Interactions can also keep it for us: name the last reply,
+# We could send the whole history again. But Interactions can also keep it for us: give the id of the last reply,
 # and send only what is new.
 
 # %%
@@ -152,8 +152,8 @@ pretty(final.steps[-1])
 # | generateContent | it ends in `STOP`, and holds a call | a `function_response` part |
 # | Interactions | `status` is `requires_action` | a `function_result` step |
 #
-# For OpenAI's own models, prefer Responses. On Chat Completions, its newer models will not both think and
-# use tools:
+# For OpenAI's own models, prefer Responses. On Chat Completions, its newer models cannot think and
+# use tools in the same request:
 
 # %%
 chat_tools = [{"type": "function", "function": {**NAMED, "parameters": get_order.schema}}]
@@ -172,7 +172,7 @@ with shows_error(anthropic.NotFoundError):
     )
 
 # %% [markdown]
-# OpenAI's `gpt-4o`, `gpt-4.1` and `o3` have shutdown dates too. Keep your ids in one file, as this course
+# OpenAI's `gpt-4o`, `gpt-4.1` and `o3` have shutdown dates too. Keep your model ids in one file, as this course
 # does in `labkit/models.py`.
 #
 # ## Gemini's four modes
@@ -192,9 +192,9 @@ for mode in ("AUTO", "ANY", "NONE", "VALIDATED"):
 
 # %% [markdown]
 # `ANY` forces a call even for a greeting, so a loop that always sends it can never end in an answer.
-# `VALIDATED` leaves the choice to the model, as `AUTO` does, but holds any call to its declaration. It is
+# `VALIDATED` leaves the choice to the model, as `AUTO` does, but any call must match its declaration. It is
 # Gemini's nearest thing to strict mode. With `ANY` or
-# `VALIDATED`, `allowed_function_names` narrows the
+# `VALIDATED`, `allowed_function_names` lists the only
 # tools that may be called. Interactions takes the same modes in lower case, as
 # `generation_config={"tool_choice": "any"}`.
 #
@@ -222,11 +222,10 @@ print(from_gemini(response))
 
 # %% [markdown]
 # The shared shape keeps arguments as text. Every dict can be written as text, but broken text cannot be
-# made into a dict, and the dispatcher has to see it in order to complain.
+# made into a dict, and the dispatcher needs that text to tell the model what is wrong.
 #
-# Make up an id where Gemini sends none, translate definitions, results and stop reasons too,
-# and you have an adapter. Each of labkit's is
-# about a hundred lines long.
+# An adapter does this, and also translates definitions, results and stop reasons. If Gemini sends no id,
+# it makes one up. Each of labkit's adapters is about a hundred lines long.
 #
 # ![Your loop exchanges calls and results with an adapter. There are five adapters, one for each wire format.](img/adapters.svg)
 
@@ -251,12 +250,12 @@ Agent(GenerateContent(gemini), [get_order]).run("And order 1043?", after=begun)
 # %% [markdown]
 # An adapter translates the format, and no more. One model's thinking cannot go to another provider,
 # each provider has its own [subset of strict schemas](03_strict_mode.ipynb), and a different model makes
-# different choices. After a move, run your [evals](17_testing_and_evals.ipynb) again.
+# different choices. After a move, run your tests of the model, called [evals](17_testing_and_evals.ipynb), again.
 #
 # ## Servers that speak OpenAI's format
 #
 # Most other services copy Chat Completions. To use one, you keep OpenAI's SDK and change three things:
-# the **base URL**, which is the address that requests go to, the key and the model id. To show it, we
+# the key, the model id, and the **base URL**, which is the address that requests go to. To show it, we
 # start the mock as a real server on this computer.
 
 # %%
@@ -270,8 +269,8 @@ with served(course_mock()) as address, direct:
 run.answer
 
 # %% [markdown]
-# These are the settings for the real ones. **The course has not run against these, apart from llama.cpp and Ollama**,
-# so compare them with your
+# Here are the settings for some real services. The last three are programs that run a model on your own
+# computer. **The course has been tried only with llama.cpp and Ollama**, so compare the settings with your
 # service's current documentation.
 #
 # | Service | Base URL | Model id, and what to watch for |
@@ -279,7 +278,7 @@ run.answer
 # | Azure OpenAI | `https://RESOURCE.openai.azure.com/openai/v1/` | The id is the name that you gave your *deployment* |
 # | DeepSeek | `https://api.deepseek.com/v1` | When it thinks, send its `reasoning_content` back with its calls |
 # | YandexGPT | `https://ai.api.cloud.yandex.net/v1` | The id holds your cloud folder: `gpt://FOLDER/yandexgpt/latest` |
-# | Ollama | `http://localhost:11434/v1` | Name a model that you have pulled, and that supports tools |
+# | Ollama | `http://localhost:11434/v1` | Name a model that you have downloaded, and that supports tools |
 # | vLLM | `http://localhost:8000/v1` | Start it with `--enable-auto-tool-choice` and a `--tool-call-parser` |
 # | llama.cpp | `http://127.0.0.1:8080/v1` | Start it with `--jinja`. Its `--alias` sets the id |
 #
@@ -304,7 +303,7 @@ run.answer
 #
 # Either job can fail with no error. If the template has no place for tools, the model never hears of
 # them. If the parser does not fit the model, the call reaches you as ordinary text. So **probe** a new
-# server before you trust it: ask things whose right outcome you know.
+# server before you trust it: send a few requests for which you know what should happen.
 
 
 # %%
@@ -329,16 +328,17 @@ print("scripted:", probe(openai_client(wrong_parser)))
 print("real:    ", probe(openai_client()))  # In live mode, this probes your own server.
 
 # %% [markdown]
-# The first line is a script, but the trouble is real. We tried a very small model, SmolLM2-360M, under
+# The first line comes from a script, but the problem is real. We tried a very small model, SmolLM2-360M, under
 # llama.cpp. With the model's own template, the server answered normally and dropped the tools. With a
 # template for tools it made calls, but `required` did not force one. It also accepted histories that a
 # hosted API refuses, so code that works on your own machine may still fail when you move it.
 #
 # ## Constrained decoding
 #
-# Lesson 03 said that strict mode works by constrained decoding. On your own server it is yours to turn
-# on, so let us see it work. At each step a model scores the tokens that could come next, and the server
-# picks one. Here is a toy with made-up scores, filling in an order's status.
+# Lesson 03 said that strict mode works by constrained decoding. On your own server you turn it
+# on yourself, so let us see how it works. At each step a model scores the tokens that could come next, and the server
+# picks one. Here is a toy model that writes an order's status. `SCORES` maps the text so far to made-up
+# scores for the next token.
 
 # %%
 SCORES = {
@@ -409,7 +409,7 @@ def gemini_runner(mock):
 
 
 # %% [markdown]
-# Those two read the function's signature. Google's is the automatic function calling that we turned
+# Those two make the definition from the function's type hints and docstring. Google's is the automatic function calling that we turned
 # off above: it starts when `tools` holds a Python function. OpenAI's takes the arguments as a pydantic class.
 # We try all three on one script.
 
@@ -435,7 +435,7 @@ for runner in (claude_runner, gemini_runner, gpt_runner):
     print(runner(Mock([call("find_order", order_id=1042), "It has shipped."])))
 
 # %% [markdown]
-# That is little code, and it hides decisions that you made with care in lesson 02. Here is one of them.
+# That takes little code, but it hides decisions that you made with care in lesson 02. Here is one of them.
 # What does the model get when the tool crashes?
 
 # %%
@@ -474,7 +474,7 @@ for runner in (claude_runner, gemini_runner, gpt_runner):
 # |---|---|
 # | One provider, and a few harmless tools | That SDK's runner |
 # | To decide yourself what runs, and what the model is told | Your own loop |
-# | Many providers, runs that survive a restart, handoffs between agents, ready-made tracing | A framework |
+# | Many providers, runs that survive a restart, agents that pass work to each other, ready-made records of each run | A framework |
 #
 # Whichever you pick, ask it the questions of this lesson. What is the step limit? What does the model see
 # when a tool crashes? Where is the history kept? `labkit serve` starts the mock as a server, so any
@@ -506,7 +506,7 @@ for runner in (claude_runner, gemini_runner, gpt_runner):
 # - [ ] That the reply was not cut off by its limit :: A reply can still run out of tokens half way through.
 
 # %% [markdown] tags=["quiz"]
-# **3. You want to switch provider in mid-conversation when one is down. What stands in the way?**
+# **3. You want to switch provider in mid-conversation when one is down. What prevents it?**
 #
 # - [ ] Arguments are text in one format and a dict in another :: That is only the format, and an adapter
 #   translates it.

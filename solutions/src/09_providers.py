@@ -113,10 +113,11 @@ check("answer_gemini")
 # - A pair of tags is a call only if it holds a JSON object whose `name` is a string and whose `arguments`
 #   is an object.
 # - `text` is what remains when the calls and their tags are cut out, with `.strip()` applied. Anything
-#   that is not a call stays in it, tags and all. That includes a last tag that was never closed.
+#   that is not a call stays in it, with its tags. That includes a last tag that was never closed.
 #
 # `re.sub(pattern, function, text, flags=re.DOTALL)` replaces each match with what `function(match)`
-# returns.
+# returns. `match[0]` is the whole match, and `match[1]` is what the pattern's first `(...)` matched. In a
+# pattern, `(.*?)` matches any text, but as little as possible.
 
 
 # %%
@@ -129,8 +130,9 @@ def parse_tagged_calls(output):
             found = json.loads(tags[1])
         except ValueError:
             return tags[0]
-        match found:
-            case {"name": str(name), "arguments": dict(arguments)}:
+        if isinstance(found, dict):
+            name, arguments = found.get("name"), found.get("arguments")
+            if isinstance(name, str) and isinstance(arguments, dict):
                 calls.append({"name": name, "arguments": arguments})
                 return ""
         return tags[0]
@@ -158,10 +160,10 @@ check("parse_tagged_calls")
 # - Offer one tool, named `get_order`, with one parameter, `order_id: int`. It returns what `look_up`
 #   returns.
 # - If `look_up` raises, the model gets a result marked as an error, **without** the exception's message.
-#   The runner marks a result so when your tool raises, and it sends the text of whatever was raised.
+#   The runner marks a result as an error when your tool raises, and it sends the text of whatever was raised.
 # - Make at most 4 requests.
-# - If the last reply's `stop_reason` is `"end_turn"`, return its text blocks, joined. Otherwise return
-#   `None`.
+# - If the last reply's `stop_reason` is `"end_turn"`, return the text of all its text blocks, joined with
+#   nothing between them. Otherwise return `None`.
 #
 # To try it yourself, `anthropic_client(Mock([call("get_order", order_id=7), "Done."]))` is a client with
 # a script.
@@ -211,7 +213,7 @@ check("tame_runner")
 # | Chat Completions | Becomes |
 # |---|---|
 # | `{"role": "system", "content": text}`, at most one | The value of `system`. With none, that is `""` |
-# | `{"role": "user", "content": text}` | A user's `{"type": "text", "text": text}` |
+# | `{"role": "user", "content": text}`, never empty | A user's `{"type": "text", "text": text}` |
 # | `{"role": "assistant", "content": text}` | An assistant's text block, unless the text is `None` or `""` |
 # | Each `{"id": ..., "function": {"name": ..., "arguments": ...}}` in its `tool_calls`, if it has that key | After the text, `{"type": "tool_use", "id": ..., "name": ..., "input": a dict}` |
 # | `{"role": "tool", "tool_call_id": ..., "content": text}` | A user's `{"type": "tool_result", "tool_use_id": ..., "content": text}` |

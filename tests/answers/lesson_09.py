@@ -89,6 +89,7 @@ ANSWERS = {
             ("keeps_a_crash_private", "raise ToolError", "return str"),
             ("keeps_a_crash_private", "except Exception", "except OSError"),
             ("ends_and_says_so", " max_iterations=4,", ""),
+            ("ends_and_says_so", "in last.content)", "in last.content[-1:])"),
             ("ends_and_says_so", '== "end_turn"', '!= "tool_use"'),
         ],
     ),
