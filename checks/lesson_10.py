@@ -126,15 +126,21 @@ def labels_each_call(case: Case) -> None:
 
 @customer_feed.check
 def does_not_wait(case: Case) -> None:
-    """Each value is yielded before the next event is taken.
+    """Each value, even a blank one, is yielded before the next event is taken.
 
     If you collect everything first, the customer waits as long as with no streaming.
 
-    Hint: `yield` inside the loop over `events`. Do not make a list first.
+    Hint: `yield` inside the loop over `events`. Do not make a list first, and skip no piece.
     """
     events = stream_of(case, [text_block(case)], "end_turn")
     seen = case.observe(f"a stream of {len(events)} events", events=events, labels={})
     expect(seen["taken"], list(texts_in(events)), "how many events you had taken at each value")
+    case.because("Spaces and line breaks are text too. Without them, the words run together.")
+    pieces = ["Hello,", " ", case.word(), "\n\n"]
+    deltas = [{"type": "text_delta", "text": piece} for piece in pieces]
+    events[2:-3] = [{"type": "content_block_delta", "index": 0, "delta": one} for one in deltas]
+    seen = case.observe(f"text in the pieces {pieces}", events=events, labels={})
+    expect(seen["values"], pieces, "what you yielded")
 
 
 @lesson.exercise(
@@ -207,7 +213,7 @@ def leaves_the_history_alone(case: Case) -> None:
         "Look for the finish reason before you parse. Keep the calls in a dict, keyed by `index`.",
         'Use `.get("arguments", "")` on a piece, and `text or "{}"` before `json.loads`.',
     ],
-    takeaway="The index sorts the fragments, and the finish reason says whether they may be used.",
+    takeaway="The index groups the fragments, and the finish reason says whether they may be used.",
 )
 def join_chunks(answer: Any, chunks: list[Json]) -> Any:
     return answer(chunks)
@@ -267,36 +273,46 @@ def sorts_mixed_calls(case: Case) -> None:
 
 @join_chunks.check
 def copes_with_empty_parts(case: Case) -> None:
-    """A call may have no arguments, and the last chunk no choices.
+    """A call may have no arguments, a fragment only a space, and the last chunk no choices.
 
-    Both are normal: a tool may take nothing, and tokens are reported in a chunk of their own.
+    A tool may take nothing, and tokens are reported in a chunk of their own.
 
-    Hint: Loop over `chunk["choices"]` in place of taking `[0]`, and parse `text or "{}"`.
+    Hint: Loop over `chunk["choices"]` in place of taking `[0]`, and parse `text or "{}"`. Do not
+    strip a fragment.
     """
     pieces, whole = chat_call(case, 0, empty=True)
     chunks = [*chunks_of(pieces), {"choices": [], "usage": {"total_tokens": 9}}]
     expect(case.observe(str(chunks), chunks=chunks), [whole])
+    case.because("A fragment can end anywhere, so its spaces may be part of a value.")
+    fragments = ['{"city": "New', " ", 'York"}']
+    pieces += [{"index": 0, "function": {"arguments": fragment}} for fragment in fragments]
+    got = case.observe(f"a chunk for each of {pieces}", chunks=chunks_of(pieces))
+    expect(got, [whole | {"arguments": {"city": "New York"}}])
 
 
 @join_chunks.check
 def wants_the_finish_reason(case: Case) -> None:
-    """Without the finish reason "tool_calls", there are no calls to run.
+    """There are calls to run only if some chunk has the finish reason "tool_calls".
 
     Even a call that looks whole may be only the first half of what the model meant to do.
 
     Hint: Look for the finish reason in all chunks before you parse any arguments.
     """
-    pieces, _ = chat_call(case, 0)
+    pieces, whole = chat_call(case, 0)
     for finish in (None, "length", "content_filter", "stop"):
         for what, sent in (("a whole call", pieces), ("part of a call", pieces[:-1])):
             given = f"{what}, and then the finish reason {finish!r}"
             expect(case.observe(given, chunks=chunks_of(sent, finish)), [])
+    case.because("Some servers put the last piece and the finish reason in the same chunk.")
+    chunks = chunks_of(pieces, None)
+    chunks[-1]["choices"][0]["finish_reason"] = "tool_calls"
+    expect(case.observe(f"a call whose last chunk is {chunks[-1]}", chunks=chunks), [whole])
 
 
 @lesson.exercise(
     hints=[
         "Put the lesson's `with client.messages.stream(...)` block inside `for _ in range(attempts)`.",
-        "Return as soon as `stop_reason is not None`. Put `try` round the whole `with` block.",
+        "Return as soon as `stop_reason is not None`. Put `try` around the whole `with` block.",
         "Make `screen.clear()` the last line of the loop, where both kinds of failure arrive.",
     ],
     takeaway="A broken turn leaves no trace: not in the history, and not on the screen.",
@@ -309,6 +325,7 @@ def stream_whole(
     errors: int = 0,
     shut: bool = False,
     midway: int = 0,
+    dropped: int = 0,
 ) -> Json:
     import httpx2
 
@@ -335,6 +352,8 @@ def stream_whole(
     def send(request: httpx2.Request) -> httpx2.Response:
         whole = mock.transport.handle_request(request)
         body = whole.read()
+        if len(mock.requests) <= dropped:
+            raise httpx2.ReadError("The connection was lost.")
         if len(mock.requests) <= midway:  # The provider fails after some of the text.
             body = body.partition(b"event: content_block_stop")[0] + OVERLOADED
         return httpx2.Response(whole.status_code, headers=whole.headers, content=trickle(body))
@@ -366,7 +385,8 @@ def expect_screen(
     case: Case, given: str, requests: int, ending: str | None, **trouble: int
 ) -> Json:
     text = f"Your order {case.word()} is on its way."
-    fields = {"text": text, "stop": "length" if ending == "max_tokens" else "end"}
+    stops = {"max_tokens": "length", "refusal": "refusal"}
+    fields = {"text": text, "stop": stops.get(ending or "", "end")}
     seen: Json = case.observe(given, fields=fields, **trouble)
     returned = ending and f"a message that ends in {ending}"
     wanted = {"requests": requests, "screen": text if ending else "", "returned": returned}
@@ -403,6 +423,8 @@ def starts_afresh(case: Case) -> None:
     expect_screen(case, "two cut streams, then a good one; attempts=3", 3, "end_turn", cuts=2)
     expect_screen(case, "an APIError, then a good stream; attempts=3", 2, "end_turn", errors=1)
     expect_screen(case, "text and then an APIError, then a good stream", 2, "end_turn", midway=1)
+    given = "an APIConnectionError, which is a kind of APIError, then a good stream"
+    expect_screen(case, given, 2, "end_turn", dropped=1)
     seen = case.observe("screen.add raises LookupError", fields={"text": "Hello."}, shut=True)
     expect(seen["returned"], "raises LookupError")
 
@@ -421,13 +443,14 @@ def gives_up_in_time(case: Case) -> None:
 
 @stream_whole.check
 def accepts_any_stop_reason(case: Case) -> None:
-    """A reply that ends in `max_tokens` is returned, and not asked for again.
+    """A reply that ends in `max_tokens` or `refusal` is returned, and not asked for again.
 
-    That stream arrived whole. The same request would meet the same limit.
+    That stream arrived whole. The same request would probably end in the same way.
 
     Hint: Test `stop_reason is not None`, and not for particular reasons.
     """
-    expect_screen(case, "a reply that ends in max_tokens", 1, "max_tokens")
+    for ending in ("max_tokens", "refusal"):
+        expect_screen(case, f"a reply that ends in {ending}", 1, ending)
 
 
 @lesson.exercise(

@@ -2,7 +2,7 @@
 # # 10 · Streaming and thinking
 #
 # A customer asks for a refund, and then looks at an empty window. The model is thinking, calling tools
-# and writing, but nothing shows until it has done. So she asks again. **Streaming** sends a reply piece
+# and writing, but nothing shows until it has finished. So she asks again. **Streaming** sends a reply piece
 # by piece, as it is written. That ends the silence, but it brings a new problem: a part of a reply can look
 # like a whole one.
 #
@@ -130,8 +130,8 @@ for piece in mixed:
 texts
 
 # %% [markdown]
-# Nor can you sort them by `id`, which comes only with a call's first piece. The one thing on every piece
-# is `index`.
+# The first call got nothing, and the second got a mix of both. You cannot group the pieces by `id` either,
+# since only a call's first piece has one. Group them by `index`, which every piece has.
 #
 # ![Four fragments arrive mixed. Those with index 0 join up as a call for Lisbon, and those with index 1 as a call for Nairobi.](img/fragments.svg)
 
@@ -169,8 +169,8 @@ refund(**reply.content[-1].input)
 # %% [markdown] tags=["quiz"]
 # **Predict.** The same code runs on the cut stream. What happens?
 #
-# - [x] It refunds the wrong amount :: The SDK makes the best that it can of unfinished JSON, and `1`
-#   is a perfectly good number.
+# - [x] It refunds the wrong amount :: The SDK reads as much as it can of unfinished JSON, and `1`
+#   is a valid number.
 # - [ ] The SDK raises a connection error :: It would if the connection failed. This one was closed
 #   normally, only too soon.
 # - [ ] Parsing the arguments fails :: `json.loads` would fail. The SDK uses a more forgiving parser.
@@ -183,9 +183,10 @@ print("stop reason:", reply.stop_reason)
 # %% [markdown]
 # One euro, in place of 189. Nothing was raised, and those arguments would pass any schema. The only sign
 # of trouble is that the stop reason never came. So lesson 02's rule matters even more: **run calls only
-# when the reply says that it stopped in order to make them.**
+# when the reply says that it stopped in order to make them.** Responses and generateContent have no such
+# stop reason, so there you wait for the reply to end normally.
 #
-# | Format | Arguments come as | Sort them by | The stream is whole once you have |
+# | Format | Arguments come as | Group them by | The stream is whole once you have |
 # |---|---|---|---|
 # | Messages | `input_json_delta` | `index` | a `stop_reason`, in `message_delta` |
 # | Chat Completions | `delta.tool_calls` | `index` | a `finish_reason` |
@@ -249,8 +250,8 @@ run = Agent(model, Toolbox(TOOLS, guards=[show_progress])).run("Will order 1042 
 # things that she should not see.
 #
 # Streaming does not make the model faster. It shortens the wait for the *first* word, and it lets the
-# customer stop an answer that is going wrong. When she does, close the stream, as leaving the `with`
-# block does.
+# customer stop an answer that is going wrong. When she does, close the stream. Leaving the `with`
+# block does that.
 #
 # ## Thinking between calls
 #
@@ -305,12 +306,12 @@ with shows_error(AttributeError):
 "".join(block.text for block in blocks if block.type == "text")
 
 # %% [markdown]
-# Pick blocks by their type, and never by their place. Some models think whether or not you ask them to.
+# Pick blocks by their type, and never by their position. Some models think whether or not you ask them to.
 #
 # ## Thinking is signed
 #
-# The model remembers nothing between requests, its own plan included. So its thinking has to travel in
-# the history, through your hands. To know that it came back unchanged, the provider adds a **signature**,
+# The model remembers nothing between requests, not even its own plan. So your program has to send its
+# thinking back in the history. To know that it came back unchanged, the provider adds a **signature**,
 # a code that only it can make. (A real one also holds the full thinking, encrypted.)
 
 # %%
@@ -339,8 +340,8 @@ with shows_error(anthropic.BadRequestError):
 transcript([think(anthropic_client(Mock(["Accepted."])), messages[:3])])
 
 # %% [markdown]
-# Untouched, the same history is accepted. (Older Anthropic accounts may not get this second error, so
-# code that works for you can fail for others.) **Only ever add to a history.** When it really must shrink,
+# With all three tools, the same history is accepted. (Older Anthropic accounts may not get this error, so
+# code that works for you can fail for others.) **Add to a history, and never edit it.** When it really must shrink,
 # [lesson 15](15_context_and_cost.ipynb) shows how.
 #
 # ## The same rule everywhere
@@ -360,7 +361,7 @@ with shows_error(openai.BadRequestError):
 
 # %% [markdown]
 # Gemini's generateContent is the easiest to get wrong. There may be no thinking to see, and the signature
-# sits on the part that holds the call. Copy the call into a new part, and it is gone.
+# sits on the part that holds the call. If you copy the call into a new part, you lose the signature.
 
 # %%
 from google.genai.errors import ClientError
@@ -399,7 +400,8 @@ answer_after(response.candidates[0].content)
 # One habit covers them all: **append the turn that you received, and never a turn that you rebuilt.** It
 # is why labkit's `Turn` keeps the provider's own blocks in `raw`.
 #
-# Streaming makes that harder, since you have no choice but to rebuild. The signature comes as a delta of
+# A stream is different: the turn has to be rebuilt from its pieces. `get_final_message` does that for you.
+# If you do it yourself, take care. The signature comes as a delta of
 # its own, at the end of its block, where code that collects only text will miss it.
 
 # %%
@@ -429,7 +431,7 @@ reply.stop_reason, [block.type for block in reply.content], reply.usage.output_t
 #
 # ## Recap
 #
-# - Arguments arrive as fragments. Sort them by index, join them, and parse once.
+# - Arguments arrive as fragments. Group them by index, join them, and parse once.
 # - A stream can end early with no error. Without a stop reason, run nothing and ask again.
 # - Show text as it comes, and report on tools in your own words.
 # - Send thinking and signatures back exactly as they came, and only append to a history.

@@ -33,7 +33,8 @@ labkit.setup()
 # {"type": "content_block_delta", "index": 1, "delta": {"type": "text_delta", "text": "Hel"}}
 # ```
 #
-# Write a **generator**: a function that hands over each value with `yield`.
+# Write a **generator**: a function that gives its values one at a time, each with `yield value`. After a
+# `yield`, it pauses until the caller wants the next one.
 #
 # - For each `text_delta`, yield its text.
 # - When a `tool_use` block starts, yield its name's entry in the dict `labels`, or `"Working"` if there
@@ -46,11 +47,11 @@ labkit.setup()
 def customer_feed(events, labels):
     # BEGIN SOLUTION
     for event in events:
-        match event:
-            case {"delta": {"type": "text_delta", "text": text}}:
-                yield text
-            case {"content_block": {"type": "tool_use", "name": name}}:
-                yield labels.get(name, "Working")
+        delta, block = event.get("delta", {}), event.get("content_block", {})
+        if delta.get("type") == "text_delta":
+            yield delta["text"]
+        elif block.get("type") == "tool_use":
+            yield labels.get(block["name"], "Working")
     # END SOLUTION
 
 
@@ -99,17 +100,18 @@ check("without_thinking")
 # %% [markdown]
 # ## 3. Join the chunks
 #
-# *Medium, 15 minutes.* `chunks` is a whole Chat Completions stream, as plain dicts. Here is one:
+# *Medium, 15 minutes.* `chunks` is a list of all the chunks of a Chat Completions stream, as plain dicts. Here is one chunk:
 #
 # ```python
 # piece = {"index": 0, "id": "call_1", "function": {"name": "get_order", "arguments": '{"or'}}
 # {"choices": [{"delta": {"tool_calls": [piece]}, "finish_reason": None}]}
 # ```
 #
-# Return the calls that may run, in order of `index`. Each is a dict with `id`, `name` and `arguments`,
-# parsed.
+# Return the calls that may run, in order of `index`. Each is a dict with `id`, `name` and `arguments`.
+# Parse the arguments into a dict.
 #
-# - Calls may interleave and start in any order, and one chunk may hold several pieces.
+# - Calls may interleave and start in any order, and one chunk may hold several pieces. The chunk with the
+#   `finish_reason` may hold pieces too.
 # - Only a call's first piece has `id` and `name`. It may have no `arguments`. A `delta` may have no
 #   `tool_calls`.
 # - `choices` has one entry, or none: the chunk that reports tokens comes last, with an empty list.
