@@ -51,8 +51,8 @@ for fault in (faults.rate_limit(), faults.overloaded(), faults.no_answer(), faul
         print(f"{type(error).__name__:<20} status: {getattr(error, 'status_code', None)}")
 
 # %% [markdown]
-# The **status** is the HTTP code of the reply. Those in the 400s blame the request, and those in the 500s, written 5xx, blame the server. The
-# exception is 429, which usually only says "not so fast".
+# The **status** is the HTTP code of the reply. Those in the 400s blame the request, and those in the 500s, written 5xx, blame the server. Status
+# 429 is special: it usually means only "too many requests, slow down".
 #
 # The first three failures are **transient**: the same request may work in a moment. The last is **permanent**: it will fail until someone changes
 # something. Tools fail in the same two ways, and in two more. For each, ask who can fix it.
@@ -84,7 +84,7 @@ print("Statuses:", [exchange.status for exchange in mock.exchanges])
 #
 # ## A result that says what happened
 #
-# The carrier, the company that delivers our parcels, is down. Our pretend one fails with the errors of `httpx2`, the HTTP library that the SDKs use too. This tool takes care not to crash.
+# The carrier, the company that delivers our parcels, is down. Our pretend one fails with the errors of `httpx2`, the HTTP library that the SDKs use too. The tool below catches the error, so that it does not crash.
 
 # %%
 clock = ManualClock()
@@ -115,8 +115,8 @@ def scans_or_nothing(order_id):
 scans_or_nothing(1042)
 
 # %% [markdown]
-# An empty list is also what a parcel that was never sent looks like. The model cannot tell the two apart, so it has every reason to tell Ada that her
-# tent has not left. A **result object** has fixed fields that say whether it worked, what kind of failure it was, and what to do next.
+# An empty list is also what a parcel that was never sent looks like. The model cannot tell the two apart, so it may tell Ada that her
+# tent has not been sent. A **result object** has fixed fields that say whether it worked, what kind of failure it was, and what to do next.
 
 
 # %%
@@ -131,7 +131,7 @@ def scans_or_reason(order_id):
 scans_or_reason(1042)
 
 # %% [markdown]
-# Your code can branch on `kind`, and the model can read `advice`. `retry` is false although the failure is transient: a model cannot wait, so its
+# Your code can test `kind`, and the model can read `advice`. `retry` is false although the failure is transient: a model cannot wait, so its
 # retry comes at once and costs a whole turn. Waiting is the program's job. When you send a failure, also set `is_error`, as in lesson 02.
 #
 # ## Retry in one place
@@ -162,7 +162,7 @@ print(f"{len(mock.requests)} requests, {clock.now() - started:g} s in our sleeps
 
 # %% [markdown]
 # Layers of retries **multiply**, and they do it just when the provider is struggling. The loop has other bugs too. It sleeps 8 seconds after the last try,
-# for nothing. It swallows the error and returns `None`. It would retry a bad key. And it misses a timeout, which has no status:
+# for nothing. It hides the error and returns `None`. It would retry a bad key. And it misses a timeout, which has no status:
 
 # %%
 silent = anthropic_client(Mock(faults=[faults.no_answer()]), max_retries=0)
@@ -170,9 +170,9 @@ with shows_error(anthropic.APITimeoutError):
     ask_with_retries(silent)
 
 # %% [markdown]
-# The repair is to delete the loop. Anthropic's and OpenAI's SDKs already retry timeouts, lost connections, 408, 409, 429 and 5xx. They back off, and they
-# follow a `retry-after` header. They also add **jitter**, a little randomness in each wait, so that a thousand clients do not all come back together.
-# Tell them how many times.
+# The fix is to delete the loop. Anthropic's and OpenAI's SDKs already retry timeouts, lost connections, 408, 409, 429 and 5xx. They back off, and if
+# the reply has a `retry-after` header, they wait as long as it says. They also add **jitter**, a little randomness in each wait, so that a thousand clients do not all come back together.
+# Set the number of retries with `max_retries`.
 
 # %%
 mock = Mock(["Hello!"], faults=[faults.overloaded(times=2), faults.rate_limit()])
@@ -204,7 +204,7 @@ print("ours:      ", anthropic_client(Mock(), timeout=30, max_retries=1).timeout
 
 # %% [markdown]
 # That is ten minutes of silence, on each attempt. An HTTP timeout also starts again whenever data arrives, so a very slow reply can take longer than the timeout.
-# Work inwards from how long Ada will wait, and give each layer less than the one around it.
+# Start from how long Ada will wait, and give each layer less time than the one around it.
 #
 # | Layer | Set with | For example |
 # |---|---|---|
@@ -237,11 +237,11 @@ TRACK = ToolCall("call_1", "track_parcel", '{"order_id": 1042}')
 result = Toolbox([track_parcel], guards=[watch, guards.timeout(8, clock=clock)]).run(TRACK)
 
 # %% [markdown]
-# "It may still take effect." A timeout stops the *waiting*. Python cannot stop the thread that runs the tool, and nothing can call back a request
+# "It may still take effect." A timeout stops the *waiting*. Python cannot stop the thread that runs the tool, and nothing can take back a request
 # that has been sent. Keep that in mind for Ada's payment.
 #
-# The outermost layer is a few lines. To the loop, a model is any function from a request to a turn, so we can put a function of ours in front of it. This one keeps asking the
-# carrier, at 10 seconds a time.
+# The outermost layer is a few lines. To the loop, a model is any function from a request to a turn, so we can put a function of ours in front of it. The scripted model
+# here keeps asking the carrier, and each call takes 10 seconds.
 
 
 # %%
@@ -261,14 +261,14 @@ with shows_error(TimeoutError):
     Agent(with_deadline(stubborn, 25), [track_parcel]).run("Where is my tent?")
 
 # %% [markdown]
-# It looks at the clock only between steps, so it still needs the timeouts inside it.
+# `with_deadline` looks at the clock only between steps, so you still need the inner timeouts.
 #
 # ## Stop calling: the circuit breaker
 #
 # While the carrier is down, every customer waits for the same bad news, and our calls slow its recovery. A **circuit breaker** counts failures, and after
 # a few it refuses at once. The words come from electricity: a *closed* circuit lets calls through, and an *open* one does not.
 #
-# Ours is a guard. `call.error` answers a call without running the tool, and `result.exception` is set when the tool crashed. A method named
+# Ours is a guard. `call.error` answers a call without running the tool. `result.ran` says whether the tool ran, and `result.exception` is set if it crashed. A method named
 # `__call__` lets an object be called like a function, so this guard can remember things between calls.
 
 
@@ -330,12 +330,12 @@ class Breaker:
 morning(Breaker())
 
 # %% [markdown]
-# The probe at 80 seconds failed, and began a new cool-down. That is why the call at 100 was refused, with the carrier already up: the price of leaving it alone.
+# The probe at 80 seconds failed, and began a new cool-down. That is why the call at 100 was refused, although the carrier was already up.
 # The probe at 120 closed the circuit.
 #
 # labkit's version is `guards.CircuitBreaker(failures=3, cool_down=30)`. It also keeps a count for each tool, and lets only one probe through when many calls arrive together.
 #
-# Count only failures of the *service*. "There is no order 9999" comes from a healthy one, and if it counted, one customer's typing could turn off
+# Count only failures of the *service*. "There is no order 9999" comes from a healthy one, and if it counted, one customer's typing mistakes could turn off
 # tracking for everyone.
 #
 # ## Offer less, and say so
@@ -365,7 +365,7 @@ for up in (True, False):
 # %% [markdown]
 # Fall back to older data if you must, but never skip a safety check. If the fraud check is down, the payment waits.
 #
-# Does a real model pass the note on to Ada? That is up to its judgement.
+# Does a real model pass the note on to Ada? Nothing forces it to.
 
 # %%
 Agent(Messages(anthropic_client()), [locate_parcel]).run("Where is the parcel for order 1042?")
@@ -375,7 +375,7 @@ Agent(Messages(anthropic_client()), [locate_parcel]).run("Where is the parcel fo
 #
 # ## A fallback model
 #
-# What if the model is what is down? When the SDK has used up its retries, send the same request to another. Here Claude makes a call, and is overloaded from then on.
+# What if the model itself is down? When the SDK has used up its retries, send the same request to another. Here Claude makes a call, and is overloaded from then on.
 
 
 # %%
@@ -460,7 +460,7 @@ pay_and_retry([pay_order])
 # %% [markdown]
 # One receipt, and two charges. From our side, a request that never arrived and a reply that never came back look exactly alike.
 #
-# An operation is **idempotent** if doing it twice has the effect of doing it once. Reading is, and charging is not. So payment services take an
+# An operation is **idempotent** if doing it twice has the effect of doing it once. Reading an order is idempotent, and charging a card is not. So payment services take an
 # **idempotency key**: a name for the operation. When they see a key again, they send the first receipt and charge nothing.
 
 # %% [markdown] tags=["quiz"]
@@ -485,7 +485,7 @@ pay_and_retry([pay_order])
 # The retry is now harmless, and it even finds out what happened. Your code makes the key. Do not ask the model for one: it may invent a new one each time.
 #
 # Some services take no key. Then the best that you can do is to keep a record yourself, written *before* the attempt. This guard does so. It answers a repeat of a
-# success with the same result. After an unknown outcome, it refuses.
+# success with the same result, using `call.result`. After an unknown outcome, it refuses. (`call.parsed()` gives the arguments as a dict.)
 
 
 # %%
@@ -512,7 +512,7 @@ payments, attempts = Payments(), {}
 pay_and_retry(Toolbox([pay_order], guards=[only_once]))
 
 # %% [markdown]
-# Ada pays once, and a person must look up whether it went through.
+# Ada pays once, and a person must look up whether the payment worked.
 #
 # labkit's version is `guards.Idempotency({"pay_order": ["order_id"]}).guard(user="ada")`, which also works with many users and threads. Both keep their record in memory, so a restart loses it. In the last exercise you keep one in a database.
 #
@@ -522,7 +522,7 @@ pay_and_retry(Toolbox([pay_order], guards=[only_once]))
 # - A failure must not look like an empty answer. Say what happened, and what to do next.
 # - Give every layer a timeout. It ends the waiting, and not the work.
 # - A breaker needs a cool-down and a probe, or it never closes.
-# - Fall back one request at a time, and say when an answer is less good.
+# - Fall back one request at a time, and say when an answer is not the best one.
 # - Before a write can be retried, it needs a key that names the operation.
 #
 # ## Test yourself

@@ -56,8 +56,8 @@ check("safe_to_retry")
 #
 # - Try again only after a `ConnectionError` or a `TimeoutError`. Let any other exception through at once.
 # - Between tries, wait with `clock.sleep(seconds)`: 1 second, then 2, 4, 8, and 8 from then on. Add no jitter.
-# - Some errors have a `retry_after` attribute, in seconds. If it is longer than that wait, wait that long
-#   instead. The later waits stay as they were. `getattr(error, "retry_after", 0)` reads it.
+# - Some errors have a `retry_after` attribute, in seconds. `getattr(error, "retry_after", 0)` reads it. If it is
+#   longer than the planned wait, wait `retry_after` seconds instead. This does not change the later waits.
 # - When the last try fails, raise its error, without waiting first.
 
 
@@ -84,7 +84,7 @@ check("with_backoff")
 # ## 3. The best answer in the time
 #
 # *Medium, 15 minutes.* `sources` is a list of `(name, function)` pairs, best first. Call one as
-# `function(timeout)`, with the seconds that it may take. It returns a value, or fails with an exception of any kind.
+# `function(timeout)`, where `timeout` is the number of seconds that it may take. It returns a value, or fails with an exception of any kind.
 #
 # Try them in order, and stop at the first that returns. Any value is an answer, even `0` or `[]`. Return:
 #
@@ -128,7 +128,7 @@ check("best_available")
 # *Medium, 20 minutes.* Write a circuit breaker whose cool-down grows. Before each call, the program asks
 # `allow()`. Once an allowed call has ended, it reports `record(True)` for success or `record(False)` for failure.
 #
-# - It starts closed, and `allow()` returns `True`. After `failures` failures **in a row** it opens.
+# - It starts closed, and `allow()` returns `True`. It opens when the number of failures **in a row** reaches `failures`.
 # - While it is open, `allow()` returns `False`. Once `cool_down` seconds or more have passed since it opened, by
 #   `clock.now()`, `allow()` returns `True` **once**, for the probe. Then it is `False` until the probe is recorded.
 # - If the probe fails, the circuit opens again from that moment, for **twice as long** as the last time.
@@ -193,7 +193,7 @@ check("PatientBreaker")
 # - The order's row is in the table **before** you call `charge`. Its `receipt` is filled in after a success.
 # - If the order has a receipt, return that, and do not call `charge`.
 # - If it has a row but no receipt, call `charge` again, in a way that cannot take the money twice.
-# - If it has a row with a different amount, receipt or not, raise `ValueError` and do not call `charge`.
+# - If it has a row with a different amount, with or without a receipt, raise `ValueError` and do not call `charge`.
 # - After a declined card the order has no row, so that it can be paid again.
 
 
