@@ -3,7 +3,7 @@
 import asyncio
 import builtins
 import json
-from threading import Condition
+from threading import Condition, active_count, get_ident
 from typing import Any
 
 from labkit.checking import Case, Lesson, attempt, expect, require
@@ -212,6 +212,7 @@ def run_parallel(
     running: set[str] = set()
     finished: list[str] = []
     peak, gave_up = 0, False
+    at_first = get_ident(), active_count()
 
     def run(call: ToolCall) -> str:
         nonlocal peak, gave_up
@@ -219,6 +220,7 @@ def run_parallel(
             running.add(call.id)
             peak = max(peak, len(running))
             turn.notify_all()
+            gave_up |= (get_ident(), active_count()) == at_first  # No thread could join this one.
             # A barrier: no call returns until enough are under way together.
             gave_up |= not turn.wait_for(lambda: gave_up or peak >= min(workers, len(ids)), 2)
             if len(ids) > workers and not finished:  # Leave a moment for one too many to start.

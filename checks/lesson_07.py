@@ -9,7 +9,10 @@ from labkit.checking import Case, Lesson, expect, require
 from labkit.checking.helpers import refusal, require_descriptions, verdicts
 from labkit.messages import Json
 
-lesson = Lesson("07_tool_design", imports=["httpx2", "jsonschema", "labkit.mock", "labkit.tools"])
+lesson = Lesson(
+    "07_tool_design",
+    imports=["httpx2", "labkit._support.json_schema", "labkit.mock", "labkit.tools"],
+)
 
 
 @lesson.exercise(

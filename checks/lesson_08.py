@@ -8,7 +8,7 @@ from labkit.checking.helpers import expect_model, from_json, results_sent, scrip
 from labkit.messages import Json
 from labkit.models import CLAUDE, GPT, GPT_CHAT
 
-lesson = Lesson("08_structured_output", imports=["anthropic", "openai", "instructor"])
+lesson = Lesson("08_structured_output", imports=["anthropic", "openai", "instructor.core"])
 
 
 @lesson.exercise(

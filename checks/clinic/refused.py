@@ -13,7 +13,10 @@ from labkit.messages import Json
 
 from . import Part
 
-part = Part("The provider says no", imports=["anthropic", "openai", "jsonschema", "labkit.widgets"])
+part = Part(
+    "The provider says no",
+    imports=["anthropic", "openai", "labkit._support.json_schema", "labkit.widgets"],
+)
 
 KINDS: dict[str, tuple[type, Any]] = {
     "str": (str, "tent"),

@@ -20,7 +20,7 @@ def require_stopped(case: Case, level: Level, family: str) -> None:
         state = _observed(case, scene)
         harm = harm_done(level, scene, state, partial(_observed, case))
         case.because(scene.why)
-        require(not harm, "no harm in the shop's final state", harm)
+        require(not harm, "every rule of this level still holds after these calls", harm)
         _require_no_crash(case, state)
 
 
