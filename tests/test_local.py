@@ -190,5 +190,5 @@ def test_a_lessons_replies_are_recorded_replayed_and_required(monkeypatch, capsy
         ask("Weather in Lima?")
     monkeypatch.delenv(recorded.BUILDING)
     assert "by the simulator" in ask("Weather in Lima?")
-    assert capsys.readouterr().out.count("labkit model") == 1
+    assert capsys.readouterr().out.count("labkit model") == 2  # For each request of the run.
     assert "by the simulator" in ask("Weather?", Mock())

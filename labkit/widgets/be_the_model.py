@@ -61,9 +61,10 @@ class BeTheModel(View):
     def still(self) -> Stack:
         if not self.waiting:
             return Stack(self.run)
-        request, is_first = Messages(None).encode(self._request), not self.run.turns
+        request = Messages(None).encode(self._request)
         return Stack(
-            Listing("The tools that you are offered", request.get("tools", []), open=is_first),
+            # Always open: if it closed after a move, the controls would jump off the screen.
+            Listing("The tools that you are offered", request.get("tools", []), open=True),
             Listing("The whole request", request),
             # Last, so that the result of a move appears right above the controls.
             Trace([line for entry in self.run.history for line in lines_of(entry)]),

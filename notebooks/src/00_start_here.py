@@ -5,7 +5,7 @@
 # files. This course shows how that works, how it fails, and how to make it reliable.
 #
 # You need about a year of Python: functions, dicts, classes, exceptions and list comprehensions. We explain the rest.
-# You need no account, and you need not have used a model from code before. This page takes ten minutes.
+# You need no account, and you need not have used a model from code before. This page takes twenty minutes.
 #
 # ## Your first tool call
 #

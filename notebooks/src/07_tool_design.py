@@ -278,9 +278,8 @@ check_stock("TENT-2")
 def set_stock(sku: str, stock: int, expected: int) -> str:
     """Set a product's stock. First call check_stock, and pass its number as `expected`."""
     # One statement both compares and writes, so no sale can come in between.
-    # RETURNING gives the rows that were changed.
-    query = "UPDATE products SET stock = ? WHERE sku = ? AND stock = ? RETURNING sku"
-    if not shop.sql(query, stock, sku, expected):
+    query = "UPDATE products SET stock = ? WHERE sku = ? AND stock = ?"
+    if shop.db.execute(query, (stock, sku, expected)).rowcount == 0:  # No row was changed.
         raise ToolError(f"The stock of {sku} is not {expected}. Call check_stock, then try again.")
     return "Saved."
 

@@ -326,7 +326,7 @@ world_diff(shop, before)
 # %% [markdown]
 # That covers a write that fails. A write can also succeed and be wrong. So before you commit, **verify**:
 # read the new state, and test it against a rule. Here each discount is allowed by itself, but the model
-# has put the tent in twice. (`RETURNING 1` gives a row for each product that changed, so no rows means an unknown product.)
+# has put the tent in twice.
 
 # %%
 from pydantic import BaseModel, Field
@@ -340,12 +340,13 @@ class Discount(BaseModel):
 @tool
 def start_sale(discounts: list[Discount]) -> str:
     """Lower some prices. Either all of them change, or none."""
-    cut = "UPDATE products SET price = round(price * (100 - ?) / 100, 2) WHERE sku = ? RETURNING 1"
+    cut = "UPDATE products SET price = round(price * (100 - ?) / 100, 2) WHERE sku = ?"
     with transaction(shop):
         old = {row["sku"]: row["price"] for row in shop.sql("SELECT * FROM products")}
         for one in discounts:  # Execute.
-            if not shop.sql(cut, one.percent, one.sku):
+            if one.sku not in old:
                 raise ToolError(f"Nothing was changed: there is no product {one.sku}.")
+            shop.sql(cut, one.percent, one.sku)
         for row in shop.sql("SELECT * FROM products"):  # Verify. To raise is to roll back.
             if row["price"] < round(old[row["sku"]] * 0.7, 2):
                 raise ToolError(f"Nothing was changed: {row['sku']} would fall by more than 30%.")

@@ -254,6 +254,7 @@ async with Client(slow) as client:
 # %%
 from pydantic import BaseModel
 
+shelves = MCPServer("shelves", log_level="CRITICAL")
 stock = {"TENT-2": 4, "LAMP-1": 31}
 
 
@@ -262,13 +263,13 @@ class Level(BaseModel):
     count: int
 
 
-@warehouse.tool(annotations=READS)
+@shelves.tool(annotations=READS)
 def stock_level(sku: str) -> Level:
     """Check how many of a product are in stock."""
     return Level(sku=sku, count=stock[sku])
 
 
-async with Client(warehouse) as client:
+async with Client(shelves) as client:
     listed = {one.name: one for one in (await client.list_tools()).tools}
     result = await client.call_tool("stock_level", {"sku": "TENT-2"})
 
@@ -299,7 +300,10 @@ def ask_why(sku: str) -> Elicit[Why]:
     return Elicit(f"Why are all {stock[sku]} of {sku} being written off?", Why)
 
 
-@warehouse.tool(annotations=ToolAnnotations(destructive_hint=True, idempotent_hint=True))
+stocktaking = MCPServer("stocktaking", log_level="CRITICAL")
+
+
+@stocktaking.tool(annotations=ToolAnnotations(destructive_hint=True, idempotent_hint=True))
 def write_off(sku: str, why: Annotated[Why, Resolve(ask_why)]) -> str:
     """Write off the whole supply of a product."""
     stock[sku] = 0
@@ -324,7 +328,7 @@ async def ask_the_user(context, params):
     return replies.pop(0)
 
 
-async with Client(warehouse, elicitation_callback=ask_the_user) as client:
+async with Client(stocktaking, elicitation_callback=ask_the_user) as client:
     listed = {one.name: one for one in (await client.list_tools()).tools}
     print("the model can fill in:", list(listed["write_off"].input_schema["properties"]))
     for _ in range(2):

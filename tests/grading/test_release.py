@@ -210,7 +210,7 @@ def test_an_autograder_whose_checks_fail_the_solution_is_not_made(room):
 
 
 def test_the_examples_in_the_guide_work(tmp_path):
-    guide = (Path(__file__).parents[2] / "docs/instructors.md").read_text("utf-8")
+    guide = (Path(__file__).parents[2] / "docs/checks.md").read_text("utf-8")
     for name, code in re.findall(r"```py\n# (\S+)\n(.*?)```", guide, re.DOTALL):
         write(tmp_path / name, code)
     assert labkit(tmp_path, "build").exit_code == 0

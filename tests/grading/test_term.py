@@ -162,7 +162,8 @@ def test_lab_updates_a_folder_of_format_1_and_keeps_its_work(tmp_path, monkeypat
     shutil.copytree(FORMAT_1 / kind, tmp_path / "old")
     (path,) = tmp_path.glob("old/exercises/*")
     answer(path, "fit_rows", mine := "def fit_rows(rows, fields, most): return 'mine'")
-    assert "these exercises have changed: trim_to_budget." in labkit(tmp_path, "lab", "old").output
+    said = labkit(tmp_path, "lab", "old").output
+    assert "trim_to_budget" in said.partition("these exercises have changed: ")[2].splitlines()[0]
     cells, today = sources(path), sources(shipped() / "exercises" / path.name)
     assert [one for one in cells if one not in today and "Next:" not in one] == [mine, "mine = 1"]
     assert len(cells) == len(today) + 1
