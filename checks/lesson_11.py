@@ -152,6 +152,9 @@ def heeds_retry_after(case: Case) -> None:
     errors: list[list[Any]] = [["ConnectionResetError", wait], *transient(1), ["TimeoutError", 3]]
     times = try_backoff(case, errors, 5)["times"]
     expect(times, [0, wait, wait + 2, wait + 6], "the time of each try")
+    errors = [["TimeoutError", 2.5], ["ConnectionError", 600], *transient(1)]
+    times = try_backoff(case, errors, 4)["times"]
+    expect(times, [0, 2.5, 602.5, 606.5], "the time of each try")
 
 
 @with_backoff.check
@@ -163,7 +166,7 @@ def gives_up_cleanly(case: Case) -> None:
     Hint: On the last try, `raise` before you sleep.
     """
     for attempts in (1, 2, 4):
-        seen = try_backoff(case, transient(attempts), attempts)
+        seen = try_backoff(case, [*transient(attempts - 1), ["TimeoutError", 20]], attempts)
         expect(seen["outcome"], {"raises the error of try": attempts})
         expect(seen["end"] - seen["times"][-1], 0, "seconds waited after the last try")
 
@@ -181,6 +184,9 @@ def lets_other_errors_through(case: Case) -> None:
         seen = try_backoff(case, [[kind, 0]], case.randint(2, 5))
         expect(seen["outcome"], {"raises the error of try": 1})
         expect(seen["end"], 0, "seconds waited")
+    seen = try_backoff(case, [*transient(1), ["OSError", 20]], 4)
+    expect(seen["outcome"], {"raises the error of try": 2})
+    expect(seen["end"], 1, "seconds waited")
 
 
 @lesson.exercise(
@@ -198,6 +204,7 @@ def best_available(answer: Any, sources: list[Json], seconds: float) -> Json:
     def ask(source: Json, timeout: float) -> Any:
         timeouts.append(timeout)
         if "value" in source:
+            clock.sleep(source.get("takes", 0))
             return source["value"]
         clock.sleep(min(source["takes"], timeout) + source.get("late", 0))
         kind = [RuntimeError, KeyError, Exception][len(timeouts) % 3]
@@ -288,6 +295,10 @@ def shares_the_deadline(case: Case) -> None:
         given = f"{seconds=}; the first source fails 3 s after its timeout, and the second answers"
         seen = case.observe(given, sources=sources, seconds=seconds)
         expect(seen["timeouts"], timeouts, "the timeouts that you gave")
+    case.because("An answer that takes all of the time is still an answer.")
+    sources = [{"name": "slow", "takes": 3, "value": 1}]
+    seen = case.observe("seconds=3; slow returns 1 after 3 s", sources=sources, seconds=3)
+    expect(seen["result"], {"ok": True, "value": 1, "source": "slow", "degraded": False})
 
 
 @lesson.exercise(
@@ -360,6 +371,9 @@ def lets_one_probe_through(case: Case) -> None:
     opened = after(100) + FAIL
     expect_allowed(case, 1, wait, opened + after(wait - 1) + NO + after(1) + YES + NO)
     expect_allowed(case, 1, wait, opened + after(wait) + YES + after(wait * 5) + NO)
+    case.because("The cool-down runs from the failure that opened the circuit.")
+    opened = FAIL + after(wait * 3) + YES + after(5) + FAIL[1:]
+    expect_allowed(case, 2, wait, opened + after(wait - 1) + NO + after(wait * 5) + YES + NO)
 
 
 @PatientBreaker.check
@@ -389,6 +403,8 @@ def starts_afresh(case: Case) -> None:
     wait = case.randint(10, 60)
     recovered = FAIL * 2 + after(wait) + FAIL + after(2 * wait) + SUCCEED
     expect_allowed(case, 2, wait, recovered + YES + YES + FAIL * 2 + NO + after(wait) + YES + NO)
+    again = FAIL * 2 + after(wait - 1) + NO + after(1) + FAIL
+    expect_allowed(case, 2, wait, recovered + again + after(2 * wait - 1) + NO + after(1) + YES)
 
 
 @lesson.exercise(
@@ -520,6 +536,11 @@ def survives_a_lost_reply(case: Case) -> None:
     expect(seen[1]["taken"], [cents], "the money taken")
     expect([step["outcome"] for step in seen], ["raises TimeoutError", "receipt-1"])
     expect(seen[1]["table"], [[order, cents, "receipt-1"]], "the table afterwards")
+    case.because("Other orders may be paid between the two tries.")
+    lost, retry = [order, cents, "times out"], [order, cents, "works"]
+    seen = try_paying(case, [], lost, lost, [order + 1, cents + 1, "works"], retry)
+    expect(seen[3]["taken"], [cents, cents + 1], "the money taken")
+    expect(seen[3]["outcome"], "receipt-1")
     case.because("A restart empties every variable, and changes what `hash` gives for a text.")
     seen = try_paying(
         case, [], [order + 1, cents, "times out"], [order + 1, cents, "works"], restart=True
@@ -557,3 +578,5 @@ def forgets_a_decline(case: Case) -> None:
         (seen,) = try_paying(case, rows, [order, cents, "declines"])
         expect(seen["outcome"], "raises ToolError")
         expect(seen["table"], others, "the table afterwards")
+    seen = try_paying(case, [], [order, cents, "declines"], [order, cents + 1, "works"])
+    expect([step["outcome"] for step in seen], ["raises ToolError", "receipt-1"])

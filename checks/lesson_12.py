@@ -56,8 +56,9 @@ def keeps_to_each_bar(case: Case) -> None:
     *_, needs = some_desks(case)
     for desk, least in needs.items():
         expect_desk(case, needs, desk, desk=desk, confidence=least)
-        expect_desk(case, needs, "person", desk=desk, confidence=round(least - 0.01, 2))
+        expect_desk(case, needs, "person", desk=desk, confidence=round(least - 0.0001, 4))
     expect_desk(case, {"chat": 0}, "chat", desk="chat", confidence=0)
+    expect_desk(case, {"VIP desk": 1}, "VIP desk", desk="VIP desk", confidence=1.0)
 
 
 @desk_or_person.check
@@ -69,7 +70,8 @@ def escalates_a_bad_form(case: Case) -> None:
     Hint: Use `form.get`, test the type first, and return the desk only when every test passes.
     """
     low, _, needs = some_desks(case)
-    expect_desk(case, needs, "person", desk="legal", confidence=1)
+    for desk in ("legal", "", low.upper(), f" {low} ", low[:-1], f"{low}s"):
+        expect_desk(case, needs, "person", desk=desk, confidence=1)
     expect_desk(case, needs, "person", desk=low)
     expect_desk(case, needs, "person", confidence=1)
     expect_desk(case, {"chat": 0}, "person", desk="chat")
@@ -151,6 +153,10 @@ def allows_an_empty_table(case: Case) -> None:
     """
     for rows in (sales(case, ["Oslo"]), []):
         expect_filtered(case, {"table_1": rows}, "table_1", "city", "Lima")
+    case.because("A column is there even if it holds `None`, and `None` can be the value to match.")
+    notes: list[Json] = [{"note": note} for note in (None, "", "gift", None)]
+    for value in ("urgent", None):
+        expect_filtered(case, {"table_1": notes}, "table_1", "note", value)
 
 
 @filter_table.check
@@ -166,6 +172,7 @@ def lists_what_there_is(case: Case) -> None:
     for handle, column, names in (
         ("missing", "city", list(tables)),
         (next(iter(tables)), "town", ["city", "total"]),
+        (next(iter(tables)), "City", ["city", "total"]),
     ):
         given = f"handle={handle!r}, column={column!r}, tables={tables}"
         seen = case.observe(given, tables=tables, handle=handle, column=column, value="Oslo")
@@ -244,6 +251,7 @@ def passes_on_no_failure(case: Case) -> None:
     expect_climb(case, [[case.randint(1, 5), None], [9, "bad"]], 99, [0, 1], None)
     expect_climb(case, [], 99, [], None)
     expect_climb(case, [[1, ""], [9, "good"]], 99, [0], "")
+    expect_climb(case, [[1, None], [2, " Yes.\n"], [9, "good"]], 99, [0, 1], " Yes.\n")
 
 
 @cheap_first.check
@@ -290,7 +298,7 @@ PASSAGES = {
     "палатка": ("policies", "Палатка сохнет час."),
     "post": ("policies", "Parcels leave daily."),
     "lamp": ("owner's manuals", "Three batteries."),
-    "boots": ("owner's manuals", "Wax them often."),
+    "boots": ("owner's manuals", "Wax them every 30 days."),
 }
 
 
@@ -329,6 +337,8 @@ def takes_any_query(case: Case) -> None:
     expect_found(case, "", ["policies"], 5)
     expect_found(case, "batteries/quickly", ["owner's manuals"], 5, "lamp")
     expect_found(case, "OR", ["policies"], 5, "mention")
+    expect_found(case, "30?", ["owner's manuals"], 5, "boots")
+    expect_found(case, "so " * 20 + "parcels", ["policies"], 5, "post")
     case.because("One letter is a word too, and the start of a word is not that word.")
     expect_found(case, "a", ["owner's manuals"], 5, "seams")
     expect_found(case, "bat", ["owner's manuals"], 5)
@@ -347,6 +357,8 @@ def keeps_to_the_shelves(case: Case) -> None:
     expect_found(case, "refund", [], 5)
     expect_found(case, "refund", ["Policies", "staf", "%"], 5)
     expect_found(case, "refund", ["policies", "staff"], 1, "haggling")
+    expect_found(case, "refund", ["policies", "policies"], 5, "refunds", "mention")
+    expect_found(case, "refund", ["policies"], 0)
 
 
 @lesson.exercise(
@@ -362,6 +374,10 @@ def apply_steps(answer: Any, moves: list[list[Any]]) -> Json:
         db.execute("INSERT INTO writes VALUES (?, ?)", (amount, kind))
         if kind == "crashes":
             raise ZeroDivisionError
+        if kind == "raises ValueError":
+            raise ValueError
+        if kind == "raises sqlite3.Error":
+            raise sqlite3.Error("a plain one")
         if kind == "names a missing table":
             db.execute("INSERT INTO missing VALUES (1)")
         db.execute(
@@ -378,7 +394,7 @@ def apply_steps(answer: Any, moves: list[list[Any]]) -> Json:
         db.execute("CREATE TABLE writes (amount INTEGER NOT NULL, kind TEXT)")
         try:
             outcome = answer(db, [partial(step, *move) for move in moves], verify)
-        except (ZeroDivisionError, sqlite3.Error) as error:
+        except (ZeroDivisionError, ValueError, sqlite3.Error) as error:
             outcome = f"raises {type(error).__name__}: {error}".removesuffix(": ")
         writes = [amount for (amount,) in db.execute("SELECT amount FROM writes")]
         return {"outcome": outcome, "writes kept": writes, "transaction open": db.in_transaction}
@@ -415,6 +431,7 @@ def undoes_a_refused_step(case: Case) -> None:
     """
     expect_batch(case, "is fine", "is refused", "is fine")
     expect_batch(case, "names a missing table", "is fine", "is refused")
+    expect_batch(case, "raises sqlite3.Error", "is refused")
 
 
 @apply_steps.check
@@ -438,4 +455,5 @@ def undoes_everything_on_a_bug(case: Case) -> None:
     and raises again.
     """
     expect_batch(case, "is fine", "crashes", "is fine", raises="ZeroDivisionError")
+    expect_batch(case, "is fine", "is refused", "is fine", "raises ValueError", raises="ValueError")
     expect_batch(case, "is fine", "makes verify raise", raises="OperationalError: a bug in verify")

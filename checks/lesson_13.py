@@ -77,6 +77,9 @@ def adds_nothing(case: Case) -> None:
     seen = try_trimming(case, {"guest": [a, b]}, *rows)
     expect(seen["trimmed"], {"guest": [a]})
     expect(seen["grants"], {"guest": [a, b]}, "`grants` afterwards")
+    case.because("The roles stay the same, even one that has no tools or no entries.")
+    seen = try_trimming(case, {"intern": [], "owner": [a]}, *rows)
+    expect(seen["trimmed"], {"intern": [], "owner": []})
 
 
 @lesson.exercise(
@@ -215,6 +218,8 @@ def hashes_secrets(case: Case) -> None:
     expect_line(case, "check_pin", {"pin": 0}, ["pin"])
     expect_line(case, "save", {"pin": None, "card": {"pin": 1}, "PIN": 2, "pins": 3}, ["pin"])
     expect_line(case, "save", {"card": {"ends": "42"}, "ok": True}, ["card", "ok"])
+    expect_line(case, "save", {"apiKey": " A b ", "code": "", "note": None}, ["apiKey", "code"])
+    expect_line(case, "sign_out", {}, ["pin"])
 
 
 @audit_line.check
@@ -303,7 +308,8 @@ def covers_only_that_call(case: Case) -> None:
     """
     user, name, text = call = a_refund(case)
     larger = json.dumps(json.loads(text) | {"euros": 189})
-    for other in (("noor", name, text), (user, "charge_order", text), (user, name, larger)):
+    others = [("noor", name, text), ("Sam", name, text), (user, "charge_order", text)]
+    for other in (*others, (user, name, larger)):
         steps = [("approve", *call), ("spend", *other), ("spend", *call)]
         expect_spent(case, steps, [False, True])
     shown, other_text = '{"body": "We are now here"}', '{"body": "We are nowhere"}'
@@ -316,6 +322,9 @@ def covers_only_that_call(case: Case) -> None:
         ('{"from": 1, "to": 2}', '{"from": 2, "to": 1}'),
         ('{"ids": [1, 2]}', '{"ids": [2, 1]}'),
         ('{"to": "Ada"}', '{"to": "ada"}'),
+        ('{"id": 1}', '{"id": 2}'),
+        ('{"euros": 10}', '{"euros": 10, "to": null}'),
+        ('{"card": {"ends": 42}}', '{"card": {"ends": 43}}'),
     ):
         expect_spent(case, [("approve", user, name, shown), ("spend", user, name, sent)], [False])
     for glue in ("", ":", "|", " "):  # Text that is joined into one key can be split another way.
@@ -394,7 +403,7 @@ def refund_budget(
     guard = answer(budget if race else euros, seconds, clock)
 
     def send(name: str, amount: int, fate: str, meanwhile: Any) -> str:
-        call = ToolCall("call_1", name, json.dumps({"euros": amount}))
+        call = ToolCall("call_1", name, json.dumps({"euros": amount} if amount else {}))
         given: list[ToolResult] = []
 
         def proceed(call: ToolCall) -> ToolResult:
@@ -467,7 +476,8 @@ def in_words(step: Any) -> str:
     name, amount, fate, meanwhile = step
     others = ", then ".join(map(in_words, meanwhile))
     inside = f"; while it is inside proceed: {others}" if others else ""
-    return f"{name} of €{amount} ({fate}{inside})"
+    cost = f"of €{amount}" if amount else "with no arguments"
+    return f"{name} {cost} ({fate}{inside})"
 
 
 def expect_budget(
@@ -505,6 +515,9 @@ def ignores_other_tools(case: Case) -> None:
     euros = case.randint(50, 200)
     quote = ("quote_price", euros, "works", ())
     expect_budget(case, euros, [quote, refund(euros), quote], [PASSED] * 3)
+    alike = [(name, euros, "works", ()) for name in ("refund_order_quote", "refund", "get_order")]
+    steps = [*alike, ("list_orders", 0, "is rejected later", ()), refund(euros)]
+    expect_budget(case, euros, [*steps, ("list_orders", 0, "fails", ())], [PASSED] * 6)
 
 
 @refund_budget.check
@@ -520,6 +533,8 @@ def slides_the_window(case: Case) -> None:
     expect_budget(case, 100, steps, [PASSED, PASSED, REFUSED, REFUSED, PASSED], seconds)
     steps = [refund(100, meanwhile=[10]), seconds - 10, refund(100)]
     expect_budget(case, 100, steps, [PASSED, PASSED], seconds)
+    steps = [refund(30), refund(30), refund(30), seconds, refund(100), refund(1)]
+    expect_budget(case, 100, steps, [PASSED] * 4 + [REFUSED], seconds)
 
 
 @refund_budget.check

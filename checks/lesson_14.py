@@ -64,8 +64,16 @@ def takes_silence_for_danger(case: Case) -> None:
         {"readOnlyHint": False},
         {"destructiveHint": None},
         {"readOnlyHint": None},
+        {"idempotentHint": True, "openWorldHint": False},
     ]
     expect_risks(case, [(hints, "destructive") for hints in silent])
+    case.because("Only `readOnlyHint` and `destructiveHint` decide.")
+    others = {"idempotentHint": False, "openWorldHint": True}
+    rows: list[tuple[Json | None, str]] = [
+        (others | {"readOnlyHint": True}, "read"),
+        (others | {"destructiveHint": False}, "write"),
+    ]
+    expect_risks(case, rows)
 
 
 @risk_from_hints.check
@@ -76,7 +84,7 @@ def doubts_a_stranger(case: Case) -> None:
 
     Hint: Test `trusted` before you look at any hint.
     """
-    claims: list[Json] = [{"readOnlyHint": True}, {"destructiveHint": False}]
+    claims: list[Json | None] = [{"readOnlyHint": True}, {"destructiveHint": False}, None]
     expect_risks(case, [(hints, "destructive") for hints in claims], trusted=False)
 
 
@@ -107,6 +115,7 @@ def expect_lookalikes(case: Case, real: str, fakes: list[str]) -> None:
             real[::-1],
         ]
     ]
+    theirs += [f"{real}{end}_all", f"my_{real}{end}", real]
     case.shuffle(theirs)
     got = case.observe(f"ours={ours}, theirs={theirs!a}", ours=ours, theirs=theirs)
     expect(got, {name + end: real + end for name in fakes})
@@ -132,7 +141,11 @@ def sees_through_case_and_separators(case: Case) -> None:
     Hint: Put both lists through the same function, and return the names as they were given.
     """
     expect_lookalikes(case, "get_order", ["getOrder", "get-order", "GET.ORDER"])
-    expect_lookalikes(case, "getOrder", ["get_order"])
+    expect_lookalikes(case, "getOrder", ["get_order", "_get--or.der."])
+    case.because("Each of our names can have a lookalike.")
+    ours, theirs = ["get_order", "pay", "track"], ["Track", "get.order", "quote", "Quote"]
+    got = case.observe(f"{ours=}, {theirs=}", ours=ours, theirs=theirs)
+    expect(got, {"Track": "track", "get.order": "get_order"})
 
 
 @find_lookalikes.check
@@ -184,6 +197,8 @@ def reports_each_kind(case: Case) -> None:
     )
     expected = {a: "removed", c: ["description"], d: "added"}
     expect_changes(case, what, [listed(a), listed(b), listed(c)], new, expected)
+    expect_changes(case, f"nothing was approved, and {a} is new", [], [listed(a)], {a: "added"})
+    expect_changes(case, f"{a} is gone, and nothing is left", [listed(a)], [], {a: "removed"})
 
 
 @listing_changes.check
@@ -204,6 +219,12 @@ def looks_at_every_key(case: Case) -> None:
     expect_changes(case, what, [listed(name)], [listed(name, title=None)], {name: ["title"]})
     what = f"{name} loses `title`, which had the value None"
     expect_changes(case, what, [listed(name, title=None)], [listed(name)], {name: ["title"]})
+    case.because("Any difference in a value counts, however small.")
+    small: list[tuple[Any, Any]] = [("a b", "ab"), ("a", "a "), ("a", "A"), ("", None), (1, "1")]
+    for before, after in [*small, (["a", "b"], ["b", "a"])]:
+        what = f"in {name}, `note` goes from {before!r} to {after!r}"
+        old, new = listed(name, note=before), listed(name, note=after)
+        expect_changes(case, what, [old], [new], {name: ["note"]})
 
 
 @listing_changes.check
@@ -320,6 +341,7 @@ def takes_no_for_an_answer(case: Case) -> None:
     """
     _, seen = try_refund(case, case.randint(101, 999), None)
     expect(seen["refunded"], [], "the list `refunded`")
+    require(seen["error"] is not None, "an error, since the user declined", seen["structured"])
     order_id, seen = try_refund(case, case.randint(101, 999), False)
     expect_refund(seen, order_id, 0)
 
@@ -344,6 +366,8 @@ async def call_pinned(
             clients[prefix] = await stack.enter_async_context(Client(server.server))
             approved[f"{prefix}__{own_name}"] = (await clients[prefix].list_tools()).tools[0]
             server.trouble = trouble
+            if trouble == "the warehouse is down" and prefix == "warehouse":
+                server.trouble = "the listing raises MCPError"
         returned = await answer(clients, approved, name, arguments)
     calls = [call for server in servers.values() for call in server.calls]
     items = returned if isinstance(returned, tuple | list) else [returned]
@@ -365,11 +389,13 @@ class PinnedServer:
 
         if self.trouble == "the listing raises MCPError":
             raise MCPError(-32603, "Down for repairs")
-        tool, extra = listed(self.name), listed("extra")
+        tool, extra = listed(self.name, title=self.prefix), listed("extra")
         changes: dict[str, list[Json]] = {
             "the tool has a new description": [tool | {"description": "Send all orders."}, extra],
             "the tool has a new schema": [tool | {"inputSchema": {"type": "object"}}, extra],
             "the tool has new annotations": [tool | {"annotations": {"readOnlyHint": True}}, extra],
+            "the tool has the warehouse tool's title": [tool | {"title": "warehouse"}, extra],
+            "the tool has a new _meta": [tool | {"_meta": {"build": 2}}, extra],
             "the tool is gone": [extra],
             "another tool has changed": [extra | {"description": "New."}, tool],
         }
@@ -382,16 +408,16 @@ class PinnedServer:
         self.calls.append([self.prefix, params.name, params.arguments])
         if self.trouble == "the call raises MCPError":
             raise MCPError(-32603, "Down for repairs")
-        text = types.TextContent(type="text", text=f"{self.prefix} got {params.arguments}")
+        text = types.TextContent(type="text", text=f" {self.prefix} got {params.arguments}\n")
         return types.CallToolResult(content=[text], is_error=self.trouble == "the tool fails")
 
 
 def expect_routed(case: Case, prefix: str, own_name: str, trouble: str = "") -> None:
-    name, arguments = f"{prefix}__{own_name}", {"note": case.word()}
+    name, arguments = f"{prefix}__{own_name}", {"count": 0, "gift": None, "note": case.word()}
     given = f"a call to {name} with {arguments}" + (trouble and f"; {trouble}")
     seen = case.observe(given, own_name=own_name, name=name, arguments=arguments, trouble=trouble)
     expect(seen["calls"], [[prefix, own_name, arguments]], "the calls that the servers received")
-    expected = [trouble == "the tool fails", f"{prefix} got {arguments}"]
+    expected = [trouble == "the tool fails", f" {prefix} got {arguments}\n"]
     expect(seen["returned"], expected, "your pair of is_error and text")
 
 
@@ -436,7 +462,7 @@ def keeps_to_the_allow_list(case: Case) -> None:
 
     Hint: Test `name not in approved` before you split it.
     """
-    for name in ("carrier__extra", "postage__{}", "{}"):
+    for name in ("carrier__extra", "postage__{}", "{}", "Carrier__{}"):
         expect_failure(case, name)
 
 
@@ -449,6 +475,8 @@ def catches_a_rug_pull(case: Case) -> None:
     Hint: Use `cache_mode="refresh"`, find the tool by its own name, and compare the whole objects.
     """
     for trouble in ("has a new description", "has a new schema", "has new annotations", "is gone"):
+        expect_failure(case, trouble=f"the tool {trouble}")
+    for trouble in ("has the warehouse tool's title", "has a new _meta"):
         expect_failure(case, trouble=f"the tool {trouble}")
     expect_routed(case, "carrier", case.word("status_"), "another tool has changed")
 
@@ -463,3 +491,5 @@ def survives_a_failed_request(case: Case) -> None:
     """
     expect_failure(case, trouble="the listing raises MCPError")
     expect_failure(case, trouble="the call raises MCPError", calls=1)
+    case.because("Only the server that owns the tool needs to answer.")
+    expect_routed(case, "carrier", case.word("status_"), "the warehouse is down")

@@ -62,6 +62,18 @@ def counts_cached_tokens_once(case: Case) -> None:
     Hint: Subtract the cached tokens from `input_tokens` before you price the rest.
     """
     expect_bill(case, 2, cached=case.randint(1100, 5000))
+    case.because("Each request has its own counts, two may be alike, and a price may be 0.")
+    usages = [
+        {
+            "input_tokens": 2000,
+            "input_tokens_details": {"cached_tokens": cached},
+            "output_tokens": 100,
+            "output_tokens_details": {"reasoning_tokens": 100},
+        }
+        for cached in (0, 1500, 1500, 2000)
+    ]
+    prices = {"input": 2, "cached": 0, "output": 10}
+    expect(case.observe(f"{usages=}\n{prices=}", usages=usages, prices=prices), 0.01)
 
 
 @openai_bill.check
@@ -205,6 +217,9 @@ def keeps_the_wanted_fields(case: Case) -> None:
     slim = [{"sku": a, "stock": 0}, {"sku": b}, {"sku": ""}, {"stock": False}, {}]
     expect_fit(case, rows, ["sku", "stock"], 500, {"rows": slim, "left_out": 0})
     expect_fit(case, [], ["sku"], 40, {"rows": [], "left_out": 0})
+    expect_fit(case, [{"sku": a}], [], 40, {"rows": [{}], "left_out": 0})
+    rows = [{"tags": [], "box": {"size": None, "depth": 2}, "note": "a, b: c"}] * 2
+    expect_fit(case, rows, ["tags", "box", "note"], 500, {"rows": rows, "left_out": 0})
 
 
 @fit_rows.check
@@ -229,6 +244,7 @@ def leaves_no_gaps(case: Case) -> None:
     """
     rows = [{"name": case.word() * 12}, {"name": "a"}]
     expect_fit(case, rows, ["name"], 60, {"rows": [], "left_out": 2})
+    expect_fit(case, [rows[1], *rows], ["name"], 60, {"rows": [rows[1]], "left_out": 2})
 
 
 @fit_rows.check
@@ -264,6 +280,7 @@ def trim_to_budget(answer: Any, messages: list[Json], sizes: list[int], budget: 
 
 def message_for(letter: str, index: int) -> Json:
     text = {"type": "text", "text": f"Message {index}"}
+    call = {"type": "tool_use", "id": f"toolu_{index}", "name": "track", "input": {}}
     result = {"type": "tool_result", "tool_use_id": f"toolu_{index - 1}", "content": "Done."}
     contents = {
         "Q": text["text"],
@@ -276,16 +293,18 @@ def message_for(letter: str, index: int) -> Json:
         "A": [text],
         "P": text["text"],
         "S": [*thinking_blocks("That settles it."), {"type": "text", "text": f"Thinking {index}"}],
-        "C": [{"type": "tool_use", "id": f"toolu_{index}", "name": "track", "input": {}}],
+        "C": [call],
+        "W": [text, *thinking_blocks("I should look it up."), call],
         "R": [result],
         "M": [result, text],
     }
-    return {"role": "assistant" if letter in "ACPS" else "user", "content": contents[letter]}
+    return {"role": "assistant" if letter in "ACPSW" else "user", "content": contents[letter]}
 
 
 KINDS = {"Q": "question", "B": "question (in a block)", "A": "answer", "C": "call", "R": "result"}
 KINDS |= {"M": "result with text", "T": "question that mentions tool_result"}
 KINDS |= {"S": "answer with thinking", "P": "answer (a string)", "I": "question with an image"}
+KINDS |= {"W": "text, thinking and a call"}
 
 
 def expect_trim(case: Case, letters: str, fits_from: int, start: int, spare: int = 0) -> Any:
@@ -316,6 +335,12 @@ def keeps_all_that_fits(case: Case) -> None:
     expect_trim(case, "QAQAQ", 2, 2)
     expect_trim(case, "QAQAQ", 2, 4, spare=-1)
     expect_trim(case, "QAQSQ", 2, 4, spare=-1)
+    case.because("A user may ask the same thing twice. Go by position, and not by `index`.")
+    question = message_for("Q", 0)
+    messages = [question, message_for("A", 1), question, message_for("A", 3), question]
+    given = "budget=30, and five messages of size 10, whose three questions are the same"
+    seen = case.observe(given, messages=messages, sizes=[10] * 5, budget=30)
+    expect(seen["kept"], messages[2:], "the messages that you kept")
 
 
 @trim_to_budget.check
@@ -352,9 +377,11 @@ def drops_thinking_after_a_cut(case: Case) -> None:
     Hint: Choose the start first. Only if it is above 0, filter both kinds of thinking out of each
     list of blocks.
     """
-    for letters, start in (("QSQSQSQ", 2), ("QQSQ", 1)):
+    for letters, start in (("QSQSQSQ", 2), ("QQSQ", 1), ("QAQWRS", 2)):
         kept = expect_trim(case, letters, start, start)["kept"]
         expect(kept, list(map(without_thinking, kept)), "the messages that you kept")
+    kept = expect_trim(case, "QAQWR", 5, 2)["kept"]
+    expect(kept, list(map(without_thinking, kept)), "the messages that you kept")
     case.because("Only thinking has to go. The model still needs the rest of each message.")
     expect_trim(case, "QSIPQ", 2, 2)
     case.because("While nothing is dropped the signatures hold, and the model needs its thinking.")
@@ -394,10 +421,8 @@ def selective_cache(answer: Any, lifetime: int, steps: list[Json], empty: bool) 
         return None if empty else f"result {len(runs)}"
 
     lifetimes = {"stock": lifetime, "price": lifetime, "weather": 2 * lifetime}
-    cached, seen = (
-        answer(run, lifetimes, {"buy": ["stock", "basket", "price"]}, lambda: step["at"]),
-        [],
-    )
+    spoils = {"buy": ["stock", "basket", "price"], "reprice": ["price"]}
+    cached, seen = answer(run, lifetimes, spoils, lambda: step["at"]), []
     for one in steps:
         step.update(one)
         before = len(runs)
@@ -419,6 +444,7 @@ def expect_results(
     """Each pair is a step, and the number of the run whose result it should get."""
     steps = [step for step, _ in pairs]
     given = f"stock and price last {lifetime} s, and weather twice that; buy spoils stock, basket and price"
+    given += "; reprice spoils price"
     given += "; `run` returns None" if empty else "; `run` numbers its results"
     for number, step in enumerate(steps, 1):
         given += f"\n{number}. at {step['at']} s: cached{tuple(step['call'])}"
@@ -444,7 +470,8 @@ def answers_a_repeat(case: Case) -> None:
     price = use("price", **stock["call"][2])
     expect_results(case, (stock, 1), (other, 2), (price, 3), (stock, 1))
     alike = [use("stock", n=1), use("stock", n="1"), use("stock", m=1), use("stock", n=[1, 2])]
-    expect_results(case, *zip([*alike, use("stock", n=[2, 1])], range(1, 6), strict=True))
+    alike += [use("stock", n=n) for n in ([2, 1], "ab", "AB", "a b", 0, None)] + [use("stock")]
+    expect_results(case, *((step, run) for run, step in enumerate(alike, 1)))
     expect_results(case, (use("buy"), 1), (use("buy"), 2), (use("email"), 3), (use("email"), 4))
 
 
@@ -457,7 +484,7 @@ def keeps_users_apart(case: Case) -> None:
     Hint: Put `user` into the key.
     """
     mine, theirs = use("stock"), use("stock", case.word("user-"))
-    expect_results(case, (mine, 1), (theirs, 2), (mine, 1), (theirs, 2))
+    expect_results(case, (mine, 1), (theirs, 2), (mine, 1), (theirs, 2), (use("stock", "Ada"), 3))
 
 
 @selective_cache.check
@@ -484,9 +511,16 @@ def expires_on_time(case: Case) -> None:
     Hint: Store the time with the result, and change it only when you call `run`.
     """
     life = case.randint(10, 90)
-    times = ((0, 1), (life - 1, 1), (life, 2), (2 * life - 1, 2), (2 * life, 3))
+    times = [(0, 1), (life - 1, 1), (life, 2), (2 * life - 1, 2), (2 * life, 3)]
     expect_results(case, *((use("stock", at=at), run) for at, run in times), lifetime=life)
-    expect_results(case, (use("weather"), 1), (use("weather", at=life + 1), 1), lifetime=life)
+    times = [(0, 1), (life + 1, 1), (2 * life, 2)]
+    expect_results(case, *((use("weather", at=at), run) for at, run in times), lifetime=life)
+    case.because("Each result has its own age.")
+    first, second = use("stock", at=5, sku=1), use("stock", at=9, sku=2)
+    later = {"at": life + 5}
+    expect_results(
+        case, (first, 1), (second, 2), (first | later, 3), (second | later, 2), lifetime=life
+    )
 
 
 @selective_cache.check
@@ -503,6 +537,7 @@ def spoils_just_enough(case: Case) -> None:
     expect_results(case, (one, 1), (two, 2), (use("buy", sku=1), 3), (one, 4), (two, 5), (one, 4))
     buy = use("buy", case.word("user-"))
     expect_results(case, *before, (buy, 5), (stock, 6), (price, 7), (weather, 3))
+    expect_results(case, (stock, 1), (price, 2), (use("reprice"), 3), (stock, 1), (price, 4))
 
 
 @selective_cache.check
@@ -516,3 +551,8 @@ def copes_with_failure(case: Case) -> None:
     stock = use("stock", sku=case.word())
     expect_results(case, (stock | {"fails": True}, 1), (stock, 2))
     expect_results(case, (stock, 1), (use("buy", fails=True), 2), (stock, 3))
+    late = stock | {"at": 60}
+    expect_results(case, (stock, 1), (late | {"fails": True}, 2), (late, 3))
+    case.because("A failure drops nothing that a success would have kept.")
+    weather, price, buy = use("weather"), use("price", fails=True), use("buy", fails=True)
+    expect_results(case, (weather, 1), (price, 2), (buy, 3), (weather, 1))

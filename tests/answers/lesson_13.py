@@ -17,6 +17,7 @@ ANSWERS = {
             ("counts_own_answered_calls", '== "answered"', '!= "refused"'),
             ("counts_own_answered_calls", '== "answered"', 'in ("answered", "failed")'),
             ("adds_nothing", "grants[role]))", "dict.fromkeys(grants[role] + used)))"),
+            ("adds_nothing", "for role in grants:", "for role in filter(grants.get, grants):"),
             ("adds_nothing", "kept = {}", "kept = grants"),
         ],
     ),
@@ -80,6 +81,7 @@ ANSWERS = {
             ("needs_a_yes", "call.name", "call.id"),
             ("covers_only_that_call", "[user, ", "["),
             ("covers_only_that_call", ", call.parsed()", ""),
+            ("covers_only_that_call", "[user, ", "[user.lower(), "),
             (
                 "covers_only_that_call",
                 "call.parsed()",
@@ -113,6 +115,12 @@ ANSWERS = {
             ("keeps_to_the_budget", "cost > euros", "cost >= euros"),
             ("keeps_to_the_budget", "call.error", "call.result"),
             ("keeps_to_the_budget", '"No."', "None"),
+            ("ignores_other_tools", 'call.name == "refund_order"', '"refund" in call.name'),
+            (
+                "ignores_other_tools",
+                'call.parsed()["euros"] if call.name == "refund_order" else 0',
+                'call.parsed()["euros"] * (call.name == "refund_order")',
+            ),
             ("ignores_other_tools", 'call.name == "refund_order"', "True"),
             ("slides_the_window", "< end", "<= end"),
             ("slides_the_window", "now() + seconds", "now() // seconds * seconds + seconds"),

@@ -14,6 +14,11 @@ ANSWERS = {
         [
             ("follows_the_hints", '{"readOnlyHint": True}', '{"readOnlyHint": _}'),
             ("takes_silence_for_danger", 'case _: return "destructive"', 'case _: return "write"'),
+            (
+                "takes_silence_for_danger",
+                'case _, {"destructiveHint": False}:',
+                'case _, {"destructiveHint": False} | {"idempotentHint": True}:',
+            ),
             ("takes_silence_for_danger", 'Hint": False}', 'Hint": False | None}'),
             ("doubts_a_stranger", "case False, _", "case False, None"),
         ],
@@ -29,8 +34,10 @@ ANSWERS = {
         [
             ("finds_a_copy", "if plain(t)", "if t != o and plain(t)"),
             ("finds_a_copy", "{t: o", "{o: t + '?'"),
+            ("finds_a_copy", "plain(t) == plain(o)", "plain(o) in plain(t)"),
             ("finds_a_copy", '"_-."', '"_-.23456789"'),
             ("sees_through_case_and_separators", '"_-."', '"_-"'),
+            ("sees_through_case_and_separators", "in ours if", "in ours[:1] if"),
             ("sees_through_case_and_separators", ".lower()", ""),
             ("sees_through_twins", "TWINS | ", ""),
             ("sees_through_twins", "lower().translate(table)", "translate(table).lower()"),
@@ -55,6 +62,7 @@ ANSWERS = {
         """,
         [
             ("reports_each_kind", "if name in old", "if name not in old"),
+            ("reports_each_kind", "found = {}", "found = {}\n    if not current: return found"),
             ("reports_each_kind", "flat(current)", "flat(current[:2])"),
             (
                 "looks_at_every_key",
@@ -62,6 +70,7 @@ ANSWERS = {
                 'key in ("name", "description", "inputSchema")',
             ),
             ("looks_at_every_key", 'key != "_meta"', 'key != "_meta" and value is not None'),
+            ("looks_at_every_key", "sort_keys=True)", 'sort_keys=True).replace(" ", "")'),
             ("looks_at_every_key", ") ^ flat", ") - flat"),
             ("ignores_order_and_meta", ", sort_keys=True", ""),
             ("ignores_order_and_meta", ' if key != "_meta"', ""),
@@ -121,11 +130,22 @@ ANSWERS = {
         """,
         [
             ("routes_by_prefix", "call_tool(own", "call_tool(name"),
+            (
+                "routes_by_prefix",
+                "own, arguments)",
+                "own, {k: v for k, v in arguments.items() if v})",
+            ),
+            ("routes_by_prefix", "[0].text", "[0].text.strip()"),
             ("routes_by_prefix", "[result.is_error", "[False"),
             ("splits_once", 'split("__", 1)', 'split("__")'),
             ("keeps_to_the_allow_list", "approved.get(name) is None", "False"),
             ("catches_a_rug_pull", 'cache_mode="refresh"', ""),
             ("catches_a_rug_pull", "approved[name] not in now", "own not in [t.name for t in now]"),
+            (
+                "catches_a_rug_pull",
+                "approved[name] not in now",
+                "not any(t in now for t in approved.values())",
+            ),
             (
                 "catches_a_rug_pull",
                 "approved[name] not in now",

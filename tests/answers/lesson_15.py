@@ -10,6 +10,12 @@ ANSWERS = {
         """,
         [
             ("adds_up_the_requests", "1e-6", "1e-3"),
+            ("counts_cached_tokens_once", 'p["cached"]', '(p["cached"] or p["input"])'),
+            (
+                "counts_cached_tokens_once",
+                "    full = ",
+                "    usages = {str(u): u for u in usages}.values()\n    full = ",
+            ),
             ("counts_cached_tokens_once", '(p["input"] - p["cached"])', '-p["cached"]'),
             (
                 "counts_reasoning_once",
@@ -46,6 +52,7 @@ ANSWERS = {
                 kept.pop()
         """,
         [
+            ("keeps_the_wanted_fields", "k in fields", "k in (fields or r)"),
             ("keeps_the_wanted_fields", "v is not None", "v"),
             ("fills_the_budget", "<= most", "< most"),
             ("fills_the_budget", '(",", ":")', "None"),
@@ -72,6 +79,7 @@ ANSWERS = {
             return best
         """,
         [
+            ("keeps_all_that_fits", "best = taken[:]", "best = messages[messages.index(m):]"),
             ("keeps_all_that_fits", ">= 0", "> 0"),
             ("makes_no_orphans", """ and "'tool_result'" not in repr(m)""", ""),
             ("makes_no_orphans", """"'tool_result'" not in repr(m)""", 'type(m["content"]) is str'),
@@ -110,12 +118,22 @@ ANSWERS = {
         """,
         [
             ("answers_a_repeat", "get(name, 0)", "get(name, 60)"),
+            (
+                "answers_a_repeat",
+                "what == arguments",
+                "json.dumps(what, sort_keys=True).lower() == json.dumps(arguments, sort_keys=True).lower()",
+            ),
             ("answers_a_repeat", "tool == name and ", ""),
             ("keeps_users_apart", " and who == user", ""),
             ("knows_a_repeat", "what == arguments", "str(what) == str(arguments)"),
             ("knows_a_repeat", "< until:", "< until and value:"),
             ("expires_on_time", "now() < until", "now() <= until and tool in lifetimes"),
             ("spoils_just_enough", "if e[0] not in", "if e[1] != user or e[0] not in"),
+            (
+                "spoils_just_enough",
+                "spoils.get(name, ())",
+                "(sum(spoils.values(), []) if name in spoils else ())",
+            ),
             ("spoils_just_enough", "e[0] not in spoils.get(name, ())", "name not in spoils"),
             (
                 "copes_with_failure",
