@@ -2,7 +2,8 @@
 
     python -m benchmarks [PART ...] [--llmock PROGRAM] [--aimock PROGRAM] [--requests FILE]
 
-The parts are startup, calls, server, checks, lessons and grading; the default is all of them.
+The parts are install, startup, commands, calls, server, checks, lessons and grading.
+The default is all of them.
 """
 
 import argparse
@@ -10,7 +11,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from benchmarks import calls, checks, lessons, server, startup
+from benchmarks import calls, checks, commands, install, lessons, server, startup
 
 parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
 parser.add_argument("parts", nargs="*")
@@ -22,7 +23,9 @@ options = parser.parse_args()
 
 peer = ["--nbgrader", options.nbgrader] if options.nbgrader else []
 PARTS = {
+    "install": install.main,
     "startup": startup.main,
+    "commands": commands.main,
     "calls": calls.main,
     "server": lambda: server.main(options.requests, options.llmock, options.aimock),
     "checks": checks.main,

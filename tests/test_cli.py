@@ -138,3 +138,12 @@ def test_build_and_check_mean_the_same_lesson(labkit, name):
     assert "02_agentic_loop.ipynb" in checked and "In all: 0 of 6" in checked
     for command in ("build", "check"):
         assert "does not name one lesson" in labkit(command, "77").stderr
+
+
+def test_feedback_can_go_to_a_windows_pipe(tmp_path):
+    path = write(tmp_path / "02_agentic_loop.ipynb", ["def next_move(reason): return 'София'"])
+    command = [sys.executable, "-m", "labkit", "check", "--feedback", path]
+    done = subprocess.run(
+        command, capture_output=True, env=os.environ | {"PYTHONIOENCODING": "cp1252"}
+    )
+    assert rb"'\u0421" in done.stdout and not done.stderr

@@ -34,12 +34,7 @@ def test_a_notebook_has_the_cells_of_its_source(target):
     )
 
 
-@pytest.mark.parametrize(
-    "path",
-    [*(t.path for t in targets(ROOT)), ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))],
-    ids=lambda path: path.relative_to(ROOT).as_posix(),
-)
-def test_links_lead_somewhere(path):
+def broken_links(path):
     text = path.read_text("utf-8")
     if path.suffix == ".ipynb":
         text = "\n".join(
@@ -48,7 +43,23 @@ def test_links_lead_somewhere(path):
     links = re.findall(
         r"\]\((?!https?:)([^)#\s]+)", re.sub(r"```.*?```|`[^`\n]*`", "", text, flags=re.S)
     )
-    assert [link for link in links if not (path.parent / link).exists()] == []
+    return [link for link in links if not (path.parent / link).exists()]
+
+
+@pytest.mark.parametrize(
+    "path",
+    [*(t.path for t in targets(ROOT)), ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))],
+    ids=lambda path: path.relative_to(ROOT).as_posix(),
+)
+def test_links_lead_somewhere(path):
+    assert broken_links(path) == []
+
+
+def test_a_learners_copy_has_working_links_and_no_outputs(tmp_path):
+    assert CliRunner().invoke(app, ["init", str(tmp_path)]).exit_code == 0
+    assert [link for path in tmp_path.glob("*/*.ipynb") for link in broken_links(path)] == []
+    lessons = [nbformat.read(path, 4) for path in tmp_path.glob("notebooks/*.ipynb")]
+    assert lessons and not any(cell.get("outputs") for one in lessons for cell in one.cells)
 
 
 def test_a_quiz_cannot_be_guessed_from_length_or_place():
