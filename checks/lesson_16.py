@@ -43,8 +43,8 @@ def loads_in_order(case: Case) -> None:
     Hint: Use `groups.get(name, [])`, and build a new list. A set has no order.
     """
     a, b, c, d = some_names(case, 4)
-    groups = {"sales": [a], "people": [b], "finance": [c, d]}
-    expect_loaded(case, groups, "finance garden sales", 9, [c, d, a])
+    groups = {"sales": [a], "people": [b], "finance": [c, d], "legal": []}
+    expect_loaded(case, groups, "finance garden legal sales", 9, [c, d, a])
 
 
 @load_groups.check
@@ -71,6 +71,9 @@ def skips_what_does_not_fit(case: Case) -> None:
     groups = {"sales": [a, b], "finance": [c, d], "people": [e]}
     expect_loaded(case, groups, "sales finance people", 3, [a, b, e])
     expect_loaded(case, groups, "sales", 1, [])
+    expect_loaded(case, groups, "people", 0, [])
+    case.because("Only the wanted groups are loaded, even if none is wanted.")
+    expect_loaded(case, groups, "", 9, [])
     case.because(
         "The tools of a skipped group have not been loaded, so a later group may bring them."
     )
@@ -95,9 +98,13 @@ def defined(name: str, description: str = "Do it.", *parameters: str) -> Json:
     return {"name": name, "description": description, "input_schema": schema}
 
 
+def strict(name: str) -> Json:
+    return defined(name) | {"strict": True}
+
+
 def deferred(case: Case, names: list[str], usage: Json, keep: int) -> Any:
     given = f"definitions of {names}, usage={usage}, keep={keep}"
-    return case.observe(given, definitions=list(map(defined, names)), usage=usage, keep=keep)
+    return case.observe(given, definitions=list(map(strict, names)), usage=usage, keep=keep)
 
 
 def expect_kept(case: Case, names: list[str], usage: Json, kept: list[str]) -> None:
@@ -105,7 +112,7 @@ def expect_kept(case: Case, names: list[str], usage: Json, kept: list[str]) -> N
     expect([one["name"] for one in tools], ["tool_search_tool_bm25", *names], "the names, in order")
     expect(tools[0].get("type"), "tool_search_tool_bm25_20251119", "the type of the first tool")
     for name, one in zip(names, tools[1:], strict=True):
-        expect(one, defined(name) | ({} if name in kept else {"defer_loading": True}), name)
+        expect(one, strict(name) | ({} if name in kept else {"defer_loading": True}), name)
 
 
 @defer_rare_tools.essential
@@ -148,7 +155,7 @@ def leaves_the_definitions_alone(case: Case) -> None:
     """
     names = some_names(case, 3)
     seen = deferred(case, names, dict(zip(names, [1, 2, 3], strict=True)), 1)
-    expect(seen["definitions"], list(map(defined, names)), "`definitions` afterwards")
+    expect(seen["definitions"], list(map(strict, names)), "`definitions` afterwards")
 
 
 @lesson.exercise(
@@ -210,6 +217,15 @@ def gives_part_marks(case: Case) -> None:
     """
     a, b, c, d = some_names(case, 4)
     expect_grade(case, [([a, b, c, d], [d, a, b]), ([a], [a])], 5, 0.875, [0])
+    case.because("The share is of all the needed tools, even if there are more than `k`.")
+    expect_grade(case, [([a, b, c, d], [d, a, b])], 2, 0.5, [0])
+    case.because("A tool is found only under its whole name.")
+    expect_grade(case, [([a, b], [f"{a}_old", b, b[:-1]])], 5, 0.5, [0])
+    case.because("Two cases may have the same query, and each of them counts.")
+    results, cases = {"refund": [a]}, [("refund", [b]), ("refund", [a])]
+    given = f"cases={cases}, k=5; search gives {results}"
+    got = case.observe(given, results=results, cases=cases, k=5)
+    expect(got, {"recall": 0.5, "incomplete": ["refund"]})
 
 
 @lesson.exercise(
@@ -221,7 +237,10 @@ def gives_part_marks(case: Case) -> None:
     takeaway="A search finds only what you indexed, so index the words that people will use.",
 )
 def build_finder(answer: Any, definitions: list[Json], query: str, limit: int) -> Any:
-    return answer(definitions)(query, limit)
+    find = answer(definitions)
+    answer([defined("spare")])  # Neither another index nor an earlier search may disturb it.
+    find("something", 1)
+    return find(query, limit)
 
 
 def expect_found(case: Case, query: str, expected: list[str], limit: int = 5) -> None:
@@ -229,8 +248,8 @@ def expect_found(case: Case, query: str, expected: list[str], limit: int = 5) ->
     definitions = [
         defined(f"help{end}", "Parcel questions."),
         defined(f"track_parcel{end}", "See where it is now, and on which day it should arrive."),
-        defined(f"sendInvoice{end}", "Post a bill.", "postalCode", "currency"),
-        defined(f"weather{end}", "Get the forecast.", "city_name"),
+        defined(f"sendInvoice{end}", "Post a bill, or form 1099.", "postalCode", "currency"),
+        defined(f"weather{end}", "Get the forecast for Zürich.", "city_name"),
     ]
     shown = [
         (d["name"], d["description"], *d["input_schema"].get("properties", ())) for d in definitions
@@ -272,6 +291,9 @@ def reads_names_and_parameters(case: Case) -> None:
     expect_found(case, "currency", ["sendInvoice"])
     case.because("A model may guess a name. Each word between its underscores can match alone.")
     expect_found(case, "track_package", ["track_parcel"])
+    case.because("A word may hold digits, and letters beyond A to Z.")
+    expect_found(case, "1099", ["sendInvoice"])
+    expect_found(case, "Zürich", ["weather"])
 
 
 @build_finder.check
@@ -295,6 +317,13 @@ def ranks_names_first(case: Case) -> None:
     """
     expect_found(case, "parcel", ["track_parcel", "help"])
     expect_found(case, "parcel", ["track_parcel"], limit=1)
+    expect_found(case, "parcel", [], limit=0)
+    case.because("Only `limit` decides how many of the matching tools are returned.")
+    names = some_names(case, 12)
+    given = f"find('parcel', 11), over {names}, all described as 'Parcel questions.'"
+    definitions = [defined(name, "Parcel questions.") for name in names]
+    got = case.observe(given, definitions=definitions, query="parcel", limit=11)
+    require(len(got) == len(set(got) & set(names)) == 11, "11 of those names", got)
 
 
 @build_finder.check
@@ -368,7 +397,7 @@ def dispatches_each_call(case: Case) -> None:
     a, b, c = some_names(case, 3)
     total, text = case.randint(1, 999), case.word("Saved ")
     steps: list[tuple[str, Json]] = [
-        (a, {"number": case.randint(1, 99), "all": True}),
+        (a, {"number": case.randint(1, 99), "all": True, "note": None, "skip": 0, "to": ["Zoë"]}),
         (b, {}),
         (c, {}),
     ]
@@ -422,6 +451,9 @@ def raises_an_error_result(case: Case) -> None:
     case.because("A result that is empty or zero is no error. Parse it and return it as usual.")
     for content, value in (("[]", list[int]()), ("0", 0), ("null", None), ("", "")):
         expect(play(case, {name: content}, [(name, {})])["outcomes"], [{"returns": value}])
+    case.because("Text that is not JSON is returned exactly as it is, however it starts.")
+    for text in (" Error rates are low.\n", "[draft] Hello"):
+        expect(play(case, {name: text}, [(name, {})])["outcomes"], [{"returns": text}])
 
 
 @sandbox_functions.check

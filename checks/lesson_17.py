@@ -97,8 +97,13 @@ def probe_refund(answer: Any, bug: str) -> Json:
             order["refunded"] = total
         if bug == "changes the order before it refuses a negative amount" and too_small:
             order["refunded"] = total
+        if bug == "ignores too large an amount, and raises nothing" and too_large:
+            return
         if too_small or too_large:
-            kind = ValueError if bug == "refuses with ValueError, not ToolError" else ToolError
+            size = "small" if too_small else "large"
+            kind = (
+                ValueError if bug == f"refuses too {size} an amount with ValueError" else ToolError
+            )
             raise kind("That amount cannot be refunded.")
         if bug != "records nothing":
             order["refunded"] = amount if bug == "overwrites the earlier refunds" else total
@@ -171,7 +176,9 @@ def looks_after_a_refusal(case: Case) -> None:
 
     Hint: Catch only `ToolError`, and compare the order with a copy after each kind of refusal.
     """
-    expect_caught(case, "refuses with ValueError, not ToolError")
+    expect_caught(case, "refuses too small an amount with ValueError")
+    expect_caught(case, "refuses too large an amount with ValueError")
+    expect_caught(case, "ignores too large an amount, and raises nothing")
     expect_caught(case, "changes the order before it refuses a negative amount")
     expect_caught(case, "changes the order before it refuses too large an amount")
 
@@ -233,6 +240,11 @@ def finds_new_requirements(case: Case) -> None:
     expect_broken(case, {"type": "integer"}, NEEDED, True)
     expect_broken(case, NEEDED, NEEDED, False)
     expect_broken(case, NEEDED, TEXT, False)
+    expect_broken(case, NEEDED, None, True)
+    case.because("The whole list is sorted, whichever rule each argument breaks.")
+    old = {"properties": dict.fromkeys("dcba", TEXT), "required": ["d"]}
+    new = {"properties": {"e": TEXT, "c": TEXT, "a": {"type": "integer"}}, "required": ["e", "c"]}
+    expect(case.observe(f"old = {old}\nnew = {new}", old=old, new=new), list("abcde"))
 
 
 @broken_arguments.check
@@ -266,6 +278,9 @@ def compares_enums(case: Case) -> None:
     expect_broken(case, two, TEXT | {"enum": [b, a]}, False)
     expect_broken(case, two, {"type": "integer"}, True)
     expect_broken(case, {"type": "integer"}, {"type": "number", "enum": [1, 2]}, True)
+    expect_broken(case, {"type": "integer", "enum": [0, 1]}, {"type": "integer", "enum": [1]}, True)
+    expect_broken(case, two, {"type": "boolean", "enum": [True]}, True)
+    expect_broken(case, None, two, False)
 
 
 @lesson.exercise(
@@ -282,7 +297,7 @@ def reasons_to_block(answer: Any, **inputs: Any) -> Any:
 def expect_reasons(case: Case, changes: list[str], allowance: int, *reasons: str) -> None:
     """Each change reads "old>new". A side may be empty, and a "!" marks the case as critical."""
     before, after, critical = dict[str, str](), dict[str, str](), list[str]()
-    for number, change in enumerate(case.sample(changes, len(changes))):
+    for number, change in enumerate(changes):
         name, (was, now) = case.word(f"{number}"), change.rstrip("!").split(">")
         before |= {name: was} if was else {}
         after |= {name: now} if now else {}
@@ -318,7 +333,7 @@ def protects_critical_cases(case: Case) -> None:
     Hint: Look only at `after.get(case_id)` for each critical case.
     """
     expect_reasons(case, ["exact>partial!", "wrong>exact"], 1, "critical")
-    expect_reasons(case, ["wrong>wrong!", "exact>exact!"], 1, "critical")
+    expect_reasons(case, ["exact>exact!", "wrong>wrong!", "exact>exact!"], 1, "critical")
     expect_reasons(case, ["wrong>exact!", "wrong>wrong"], 0)
     expect_reasons(case, ["exact>wrong!", "error>error!"], 5, "critical")
 
@@ -347,6 +362,11 @@ def compares_the_same_cases(case: Case) -> None:
     """
     expect_reasons(case, ["wrong>", "exact>exact", ">invented"], 0, "incomplete")
     expect_reasons(case, ["exact>!", ">exact"], 0, "incomplete", "critical", "worse")
+    expect_reasons(case, ["invented>", "wrong>invented"], 0, "incomplete")
+    expect_reasons(case, ["exact>exact", ">invented", ">wrong"], 0)
+    expect_reasons(
+        case, ["exact>invented!", "error>"], 0, "incomplete", "critical", "worse", "invented"
+    )
 
 
 @lesson.exercise(
@@ -398,6 +418,8 @@ def counts_an_overlap_once(case: Case) -> None:
     expect_own_times(case, *calls, ("run", None, 0, 12))
     twins = [("a", "run", 1, 3), ("b", "run", 1, 3), ("c", "run", 5, 7), ("d", "run", 6, 8)]
     expect_own_times(case, ("run", None, 0, 9), *twins, ("e", "run", 4, 4))
+    together = [("a", "run", 0, 2), ("b", "run", 0, 6), ("c", "run", 0, 4)]
+    expect_own_times(case, ("run", None, 0, 9), *together)
 
 
 @own_times.check

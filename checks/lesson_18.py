@@ -1,7 +1,7 @@
 """Checks and hints for 18_capstone. Apps are called in process, so no socket is opened."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import cache
@@ -13,6 +13,8 @@ from labkit.clock import ManualClock
 from labkit.messages import Json, Request, ToolCall, Turn
 
 lesson = Lesson("18_capstone", imports=["fastapi.testclient", "labkit.agent"])
+
+CUT_OFF = "is cut off"
 
 
 @contextmanager
@@ -82,6 +84,9 @@ def shows_your_own_task(case: Case) -> None:
         body = {"title": task["title"], "done": task["done"]}
         reply = get_task(case, tokens, rows, f"Bearer {token}", number)
         expect(reply, {"status": 200, "body": body})
+    case.because("An id of 0 is an id too.")
+    reply = get_task(case, tokens, [[0, task]], f"Bearer {token}", 0)
+    expect(reply, {"status": 200, "body": body})
 
 
 @tracker_login_app.check
@@ -103,6 +108,8 @@ def turns_strangers_away(case: Case) -> None:
         f"Bearer {token} x",
         f"Bearer{token}",
         f"Bearer x {token}",
+        f"Bearer {token.upper()}",
+        f"Bearer {token[:-1]}",
     ):
         expect_statuses([get_task(case, {token: me}, rows, header, mine)], 401)
 
@@ -120,6 +127,10 @@ def hides_other_tasks(case: Case) -> None:
     missing = get_task(case, {token: me}, rows[:1], f"Bearer {token}", 4)
     expect_statuses([missing], 404)
     expect(get_task(case, {token: me}, rows, f"Bearer {token}", 4), missing)
+    case.because("A user with a similar name is someone else.")
+    for owner in (me + "m", me[:-1]):
+        theirs = [[4, rows[1][1] | {"owner": owner}]]
+        expect(get_task(case, {token: me}, theirs, f"Bearer {token}", 4), missing)
 
 
 @lesson.exercise(
@@ -130,13 +141,19 @@ def hides_other_tasks(case: Case) -> None:
     ],
     takeaway="Tools that are made for one user give a model no way to act for another.",
 )
-def tracker_tools(answer: Any, rows: list[Any], user: str, name: str, arguments: Json) -> Json:
+def tracker_tools(
+    answer: Any, rows: list[Any], user: str, name: str, arguments: Json, adders: Sequence[str] = ()
+) -> Json:
+    """Each of `adders` adds a task first, when all the tools have been made."""
     from labkit.toolbox import Toolbox
 
     tasks = dict(rows)
     made = answer(tasks, user)
     if not isinstance(made, list | tuple | Toolbox):
         raise TypeError(f"expected a list of three tools, not {type(made).__name__}.")
+    boxes = {who: Toolbox(made if who == user else answer(tasks, who)) for who in adders}
+    for who in adders:
+        boxes[who].run(ToolCall("0", "add_task", json.dumps({"title": "Buy rope"})))
     values = []
 
     def watched(one: Any) -> Any:
@@ -203,6 +220,13 @@ def keeps_users_apart(case: Case) -> None:
     require(listed in (wanted, wanted[::-1]), str(wanted), listed)
     missing = use(case, rows[:1], me, "delete_task", True, task_id=4)["text"]
     expect(use(case, rows[:2], me, "delete_task", True, task_id=4)["text"], missing, "the error")
+    case.because("`tasks` changes after the tools are made, so look at it afresh in each call.")
+    adders = ["ada", "adam", "ada"]
+    given = f"tasks = {{}}. Each of {adders} adds 'Buy rope', and then ada calls list_tasks."
+    got = case.observe(given, rows=[], user="ada", name="list_tasks", arguments={}, adders=adders)
+    expect([task["owner"] for _, task in got["rows"]], adders, "the owners of the tasks")
+    ids = sorted(task["id"] for task in json.loads(got["text"]))
+    expect(ids, sorted(n for n, _ in got["rows"][::2]), "the ids that ada sees")
 
 
 @tracker_tools.check
@@ -279,7 +303,10 @@ def tracker_chat_app(answer: Any, requests: list[list[Any]], secret: str) -> lis
                 replies.append({"status": 500, "body": "Internal Server Error", "asked": 1})
             else:
                 wait = reply.headers.get("Retry-After")
-                replies.append(seen(reply) | {"wait": wait, "asked": len(asked)})
+                replies.append(
+                    seen(reply)
+                    | {"wait": wait, "asked": len(asked), "headers": dict(reply.headers)}
+                )
     return replies
 
 
@@ -319,7 +346,7 @@ def limits_the_size(case: Case) -> None:
     Hint: `Field(min_length=1, max_length=500)` refuses it before your function runs.
     """
     sizes = ((0, 422), (501, 422), (case.randint(502, 900), 422), (500, 200), (1, 200))
-    chats(case, *((0, "ada", "a" * size, status) for size, status in sizes))
+    chats(case, *((0, "ada", "я" * size, status) for size, status in sizes))
 
 
 @tracker_chat_app.check
@@ -331,7 +358,7 @@ def limits_each_user(case: Case) -> None:
     Hint: Keep a list of times for each user. The wait is `math.ceil(oldest + 60 - now)`, as a
     string.
     """
-    t = case.randint(1, 9)
+    t = case.randint(1, 9) + 0.5
     ada = [(t, 200), (t + 20, 200), (t + 30, 200), (t + 40.75, 429), (t + 59.5, 429), (t + 60, 200)]
     ada += [(t + 61, 429)]
     requests = [(time, "ada", "Hi", status) for time, status in ada]
@@ -350,8 +377,9 @@ def maps_failures(case: Case) -> None:
     secret = case.word("password-")
     kinds = (("TimeoutError", 504), ("ConnectionError", 503), ("KeyError", 500), ("Hi", 429))
     replies = chats(case, *((0, "ada", kind, status) for kind, status in kinds), secret=secret)
-    bodies = [reply["body"] for reply in replies]
-    require(secret not in str(bodies), f"no reply that holds {secret}", bodies)
+    for reply in replies:
+        sent = [reply["body"], reply.get("headers")]
+        require(secret not in str(sent), f"no reply that holds {secret}", sent)
     case.because(
         "A `ConnectionResetError` is a `ConnectionError`. Other kinds of `OSError` are not."
     )
@@ -440,6 +468,8 @@ def refuses_a_misused_key(case: Case) -> None:
     """
     first = ["ada", case.word("key-"), "Buy rope"]
     adds(case, [first, [*first[:2], "Buy pegs"], ["ada", "", "Buy pegs"], first], 0, 422, 422, 0)
+    case.because("Keys and titles are compared exactly, with their upper and lower case.")
+    adds(case, [first, [*first[:2], "buy rope"], ["ada", first[1].upper(), first[2]]], 0, 422, 1)
 
 
 @tracker_add_app.check
@@ -501,6 +531,8 @@ def tracker_agent_app(answer: Any, turns: list[Any], requests: list[list[Any]]) 
         asked.append([entry for entry in request.history if isinstance(entry, str)])
         if turn is None:
             raise RuntimeError("The provider is down.")
+        if turn == CUT_OFF:
+            return Turn("I have", stop="truncated")
         if isinstance(turn, str):
             return Turn(turn)
         calls = [
@@ -542,13 +574,15 @@ def tracker_agent_app(answer: Any, turns: list[Any], requests: list[list[Any]]) 
 
 
 def in_words(turn: list[int] | str | None) -> str:
+    if turn == CUT_OFF:
+        return CUT_OFF
     if not isinstance(turn, list):
         return "answers" if turn else "raises"
     return "calls " + (" and ".join(f"delete_task({task})" for task in turn) or "list_tasks")
 
 
 def converse(case: Case, turns: list[Any], *requests: tuple[Any, ...]) -> Any:
-    """A turn is text, a list of tasks to delete, [] to list them, or None to raise.
+    """A turn is text, a list of tasks to delete, [] to list them, CUT_OFF, or None to raise.
 
     A request is (user,) for a message, or (user, the index of an earlier reply, yes or no).
     """
@@ -601,6 +635,11 @@ def binds_an_approval_to_its_user(case: Case) -> None:
     replies = converse(case, [[one], [two], "Done."], *requests, ("bob", 0, True))
     expect_statuses(replies, 200, 200, 404, 404, 200, 404)
     expect_deleted(replies[-1], ("ada", one))
+    case.because("Each open approval keeps its own run and its own user's tools.")
+    requests = [("ada",), ("bob",), ("ada",), ("ada", 2, True), ("bob", 1, True), ("ada", 0, True)]
+    replies = converse(case, [[one], [two], [100], *["Done."] * 3], *requests)
+    expect_statuses(replies, *[200] * 6)
+    expect_deleted(replies[-1], ("ada", 100), ("bob", two), ("ada", one))
 
 
 @tracker_agent_app.check
@@ -635,7 +674,7 @@ def reports_failures_truthfully(case: Case) -> None:
     """
     task, stuck = case.randint(1, 99), [list[int]()] * 4
     requests = [("ada",), ("ada",), ("ada", 1, True), ("ada", 1, True)]
-    for trouble, status in ((stuck, 502), ([None], 503)):
+    for trouble, status in ((stuck, 502), ([CUT_OFF], 502), ([None], 503)):
         replies = converse(case, [*trouble, [task], *trouble], *requests)
         expect_statuses(replies, status, 200, 200, 200)
         expect([reply["body"] for reply in replies[2:]], [{"answer": None}] * 2, "replies 3 and 4")

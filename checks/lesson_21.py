@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from string import ascii_lowercase
 from typing import Any
 
 from labkit.checking import Case, Lesson, expect, require
@@ -69,6 +70,9 @@ def says_what_follows(case: Case) -> None:
         text = "a\nb\nc\nd\n" + "x\n" * follow
         expect(try_lines(case, text, 3, 2), {"returns": f"3: c\n4: d\n({follow} more)"})
     expect(try_lines(case, "a\nb", 1, 1), {"returns": "1: a\n(1 more)"})
+    case.because("The lines are those of `text.splitlines()`, and the empty ones count too.")
+    expect(try_lines(case, "\na\n\n\n", 1, 3), {"returns": "1: \n2: a\n3: \n(1 more)"})
+    expect(try_lines(case, "a\r\nb\r\n", 1, 1), {"returns": "1: a\n(1 more)"})
 
 
 @show_lines.check
@@ -134,6 +138,9 @@ def explains_a_missing_text(case: Case) -> None:
     case.because("Spaces and line breaks are text too, so an `old` with only those is not empty.")
     expect_refusal(try_edit(case, "a > b", "  ", "c"), "not found")
     expect(try_edit(case, "a\n\nb", "\n\n", "\n"), {"returns": "a\nb"})
+    case.because("The same rules hold when `new` is the same as `old`.")
+    expect_refusal(try_edit(case, "a > b", "c", "c"), "not found")
+    expect(try_edit(case, "a > b", "b", "b"), {"returns": "a > b"})
 
 
 @replace_once.check
@@ -148,6 +155,7 @@ def counts_the_places(case: Case) -> None:
         expect_refusal(try_edit(case, "return x\n" * places, "return x", "pass"), str(places))
     expect_refusal(try_edit(case, "pass\n" * 3, "pass\npass\n", ""), "2")
     expect_refusal(try_edit(case, "=====", "==", "-"), "4")
+    expect_refusal(try_edit(case, "x" * 12, "x", "y"), "12")
 
 
 @lesson.exercise(
@@ -207,11 +215,27 @@ def matches_files_and_folders(case: Case) -> None:
 
     Hint: Put both in lower case. Use `startswith` for an entry that ends in `/`, and `==` for others.
     """
-    protected = ["tests.py", "Skills/", "AGENTS.md"]
-    for path in ("SKILLS/a.md", "TESTS.py", "agents.md", f"skills/old/{case.word()}.md"):
+    protected = ["tests.py", "Skills/", "AGENTS.md", "docs/api/", "app/keys.py", "build"]
+    for path in (
+        "SKILLS/a.md",
+        "TESTS.py",
+        "agents.md",
+        f"skills/old/{case.word()}.md",
+        "docs/API/a.md",
+        "app/keys.py",
+    ):
         expect_review(case, {}, {path: ""}, protected, added=[path], blocked=[path])
     case.because("A path that only looks like a protected one is another file, and may change.")
-    for path in ("app/skills/a.md", "app/tests.py", "skills.md", "skills2/a.md", "tests.py.old"):
+    for path in (
+        "app/skills/a.md",
+        "app/tests.py",
+        "skills.md",
+        "skills2/a.md",
+        "tests.py.old",
+        "docs/a.md",
+        "build/a.py",
+        "skills",
+    ):
         expect_review(case, {}, {path: ""}, protected, added=[path])
     case.because("Case is ignored only for protection. A file with a new name must be shown.")
     expect_review(case, {"a.py": ""}, {"A.py": ""}, protected, added=["A.py"], removed=["a.py"])
@@ -243,7 +267,7 @@ def until_green(answer: Any, task: str, runs: list[list[str]], rounds: int) -> J
 
 def expect_ending(case: Case, runs: list[str], rounds: int, ending: str) -> None:
     """Each of `runs` has a letter for each test that fails. All of them should be needed."""
-    task, names = case.word("Fix bug "), {one: case.word(f"test_{one}_") for one in "abc"}
+    task, names = case.word("Fix bug "), {one: case.word(f"test_{one}_") for one in ascii_lowercase}
     failures = [[names[letter] for letter in run] for run in runs]
     given = f"{rounds=}. The failures at the start, and after each call of `work`: {failures}"
     seen = case.observe(given, task=task, runs=failures, rounds=rounds)
@@ -264,6 +288,7 @@ def works_until_the_tests_pass(case: Case) -> None:
     """
     expect_ending(case, ["a", ""], 5, "fixed")
     expect_ending(case, ["ab", "c", ""], 5, "fixed")
+    expect_ending(case, ["abcdefghijkl", ""], 5, "fixed")
 
 
 @until_green.check
@@ -316,7 +341,7 @@ def run_editor(answer: Any, files: Json, arguments: Json) -> Json:
     return {"outcome": outcome(answer, files, arguments), "files": files}
 
 
-FILES = {"a.py": "one\ntwo\ntoo\n", "empty.py": ""}
+FILES = {"a.py": "one\ntwo\ntoo\n", "empty.py": "", "b.md": " f(x) ===\n\n\n"}
 
 
 def try_command(case: Case, command: str, path: str, **others: Any) -> Any:
@@ -364,6 +389,10 @@ def replaces_exactly_one(case: Case) -> None:
     for old in ("\nt", "Two", ""):
         expect_no_change(case, "str_replace", old_str=old, new_str=word)
     expect_no_change(case, "str_replace", "empty.py", old_str="", new_str=word)
+    case.because("Both texts are plain text, and the places are those that `str.count` finds.")
+    expect_text(case, " \\1 ===\n\n\n", "str_replace", "b.md", old_str="f(x)", new_str="\\1")
+    expect_text(case, " f(x) -=\n\n\n", "str_replace", "b.md", old_str="==", new_str="-")
+    expect_text(case, " f(x) ===\n", "str_replace", "b.md", old_str="\n\n\n", new_str="\n")
 
 
 @run_editor.check
@@ -381,6 +410,7 @@ def inserts_after_the_line(case: Case) -> None:
         (3, FILES["a.py"] + new),
     ):
         expect_text(case, text, "insert", insert_line=at, insert_text=new)
+    expect_text(case, FILES["b.md"] + new, "insert", "b.md", insert_line=3, insert_text=new)
     for at in (-1, 4):
         expect_no_change(case, "insert", insert_line=at, insert_text=new)
     case.because("The text goes in exactly as it is, even if it is empty or has no line break.")

@@ -54,7 +54,8 @@ def copes_with_missing_parts(case: Case) -> None:
     key = case.word()
     functions: list[Json] = [{"name": "a"}, {"name": "b", "parameters": {"type": "object"}}]
     functions.append({"name": "c", "parameters": {"properties": {key: {}}}})
-    wanted = {name: {"strict": None, "optional": [key] * (name == "c")} for name in "abc"}
+    functions.append({"name": "d", "parameters": {"required": [key]}})
+    wanted = {name: {"strict": None, "optional": [key] * (name == "c")} for name in "abcd"}
     expect_tools(case, functions, wanted)
     expect(case.observe("a request with no tools", request={"model": "gpt"}), {})
 
@@ -113,7 +114,7 @@ async def with_safe_errors(answer: Any, is_async: bool, raises: str, value: Any)
     try:
         got = await safe(7, city="Lima") if is_async else safe(7, city="Lima")
     except (Pause, AskFirst, SystemExit) as error:
-        got = f"raises {type(error).__name__}"
+        got = f"raises {error!r}"
     return {"got": got, "calls": calls, "looks": [looks(safe), looks(function)]}
 
 
@@ -151,7 +152,7 @@ def expect_safe_errors(case: Case, is_async: bool) -> None:
 
 def expect_raised(case: Case, is_async: bool) -> None:
     for kind in ("Pause", "Approval", "AskFirst", "SystemExit"):
-        try_safely(case, is_async, kind, "Stop", f"raises {kind}")
+        try_safely(case, is_async, kind, "Stop", f"raises {kind}('Stop')")
 
 
 @with_safe_errors.essential
@@ -162,7 +163,7 @@ def returns_values_and_errors(case: Case) -> None:
 
     Hint: Pass on `*args` and `**kwargs`, and test for `ToolError` before any other `Exception`.
     """
-    for value in ({"id": case.word()}, None):
+    for value in ({"id": case.word()}, None, 0):
         try_safely(case, False, "", value, value)
     expect_safe_errors(case, is_async=False)
 
@@ -199,6 +200,9 @@ def works_for_async(case: Case) -> None:
     """
     expect_safe_errors(case, is_async=True)
     expect_raised(case, is_async=True)
+    case.because("A value is passed on as it is, whatever it is.")
+    for value in (None, 0):
+        try_safely(case, True, "", value, value)
     case.because("A framework makes an async tool's definition in the same way as a plain one's.")
     word = case.word()
     expect(*try_safely(case, True, "", word, word)["looks"])
@@ -251,9 +255,15 @@ def follows_the_edges(case: Case) -> None:
     Hint: Only the key `"messages"` is special, and a node need not return it.
     """
     word = case.word()
-    updates = {"a": {"messages": [word, "Hi"], "tags": [1]}, "b": {"tags": [2], "count": None}}
+    updates: Json = {
+        "a": {"messages": [word, "Hi"], "tags": [1]},
+        "b": {"tags": [2], "count": None},
+    }
     seen = try_graph(case, updates, {"b": "END", "a": "b"})
     expect(seen["final"], {"messages": ["Hi", word, "Hi"], "count": None, "tags": [2]})
+    updates = {"a": {"seen": {"x": 1}}, "b": {}, "c": {"seen": {"y": 2}, "messages": []}}
+    seen = try_graph(case, updates, {"c": "END", "b": "c", "a": "b"})
+    expect(seen["final"], {"messages": ["Hi"], "count": 0, "seen": {"y": 2}})
 
 
 @run_graph.check
@@ -283,6 +293,8 @@ def stops_at_the_limit(case: Case) -> None:
         seen = try_graph(case, {}, {"count": [limit + 1, "count"]}, limit)
         expect(seen["final"], "raises RuntimeError")
         expect(len(seen["ran"]), limit, "how many nodes ran")
+    seen = try_graph(case, {}, {"count": "END"}, 0)
+    expect([seen["final"], seen["ran"]], ["raises RuntimeError", []], "the result, and what ran")
 
 
 @run_graph.check
@@ -308,9 +320,9 @@ def run_handoffs(answer: Any, turns: list[Json], max_turns: int) -> Json:
     asked: list[Json] = []
     ran = []
 
-    def run(name: str) -> str:
+    def run(name: str) -> Any:
         ran.append(name)
-        return f"{name} done"
+        return {"greet": None, "hours": [9, 17]}.get(name, f"{name} done")
 
     def ask(instructions: str, tool_names: list[str], history: list[Any]) -> Json:
         asked.append(
@@ -369,7 +381,7 @@ def hands_over(case: Case) -> None:
     last = {
         "instructions": "Be shop_orders.",
         "tools": ["track", "transfer_to_bank", "transfer_to_refunds", "transfer_to_front"],
-        "history": ["Help!", ["hours", "hours done"], [TO_ORDERS, "ok"], ["track", "track done"]],
+        "history": ["Help!", ["hours", [9, 17]], [TO_ORDERS, "ok"], ["track", "track done"]],
     }
     expect(seen["asked"][-1], last, "the last call of `ask`")
     expect(seen["ran"], ["hours", "track"], "the tools that ran")
@@ -390,6 +402,10 @@ def keeps_each_agent_to_its_own(case: Case) -> None:
     expect([entry[1] for entry in seen["asked"][-1]["history"][1:]], told, "the results")
     expect([entry[0] for entry in seen["asked"][-1]["history"][1:5]], calls, "the calls' names")
     expect(seen["returned"], ["shop_orders", "Bye."], "what you returned")
+    case.because("Each call runs its tool, and any value goes into the history as it is.")
+    seen = try_turns(case, ["greet", "greet"])
+    expect(seen["asked"][-1]["history"], ["Help!", ["greet", None], ["greet", None]], "the history")
+    expect(seen["ran"], ["greet", "greet"], "the tools that ran")
 
 
 @run_handoffs.check
@@ -405,6 +421,8 @@ def shares_one_limit(case: Case) -> None:
     expect([seen["returned"], len(seen["asked"])], [None, len(calls)], "the result, and the turns")
     seen = try_turns(case, calls, max_turns=len(calls) + 1)
     expect(seen["returned"], ["front", "Bye."], "what you returned")
+    seen = try_turns(case, [], max_turns=0)
+    expect([seen["returned"], len(seen["asked"])], [None, 0], "the result, and the turns")
 
 
 @lesson.exercise(
@@ -428,7 +446,7 @@ def run_node(answer: Any, questions: list[Any], answers: list[Any], habit: str) 
                 heard.append("went on with no answer")
         if habit.startswith("raises"):
             raise {"IndexError": IndexError, "SystemExit": SystemExit}[habit.split()[1]]
-        return heard or None
+        return None if habit == "and returns None" else heard
 
     try:
         got = answer(node, answers)
@@ -473,8 +491,10 @@ def takes_any_value(case: Case) -> None:
     """
     expect_node(case, ["Sure?"] * 3, [False, None, 0], {"done": [False, None, 0]})
     question = {"order": case.randint(1000, 9999)}
-    expect_node(case, [question], [], {"waiting": question})
-    expect_node(case, [], ["unused"], {"done": None})
+    for one in (question, None, ""):
+        expect_node(case, [one], [], {"waiting": one})
+    expect_node(case, [], ["unused"], {"done": []})
+    expect_node(case, [], [], {"done": None}, "and returns None")
 
 
 @run_node.check

@@ -46,6 +46,16 @@ ANSWERS = {
             ("tries_a_second_refund", ", (2, 3)", ""),
             ("looks_after_a_refusal", 'assert order["refunded"] == done\n', "pass\n"),
             ("looks_after_a_refusal", "== done\n", "== done or amount < 0\n"),
+            (
+                "looks_after_a_refusal",
+                "raises(ToolError)",
+                "raises(ToolError if amount > 0 else Exception)",
+            ),
+            (
+                "looks_after_a_refusal",
+                "raises(ToolError)",
+                "raises(Exception if amount > 0 else ToolError)",
+            ),
             ("looks_after_a_refusal", "raises(ToolError)", "raises(Exception)"),
         ],
     ),
@@ -70,6 +80,7 @@ ANSWERS = {
             ("compares_types", '["number"]', "[]"),
             ("compares_types", ' * (a[n]["type"] == "integer")', ""),
             ("compares_enums", "[0]", "[]"),
+            ("compares_enums", "any(v not in", 'any((v or "enum" not in a[n]) and v not in'),
             ("compares_enums", 'return "enum"', 'return a[n]["type"] == b[n]["type"] and "enum"'),
         ],
     ),
@@ -88,8 +99,10 @@ ANSWERS = {
         [
             ("blocks_a_worse_version", "> slack", ">= slack"),
             ("blocks_a_worse_version", " - len(good(new) - good(old))", ""),
+            ("protects_critical_cases", "set(vital)", "set(vital[:1])"),
             ("protects_critical_cases", "set(vital)", "(set(vital) & good(old))"),
             ("counts_invented_tools", " > made_up(old)", ""),
+            ("compares_the_same_cases", "made_up(old)", "made_up({k: old[k] for k in new})"),
             ("compares_the_same_cases", " if k in old", ""),
         ],
     ),
@@ -105,6 +118,11 @@ ANSWERS = {
         """,
         [
             ("subtracts_children", "for k in kids", "for k in kids[:1]"),
+            (
+                "counts_an_overlap_once",
+                "for k in kids",
+                'for k in {k["start"]: k for k in kids}.values()',
+            ),
             (
                 "counts_an_overlap_once",
                 '{t for k in kids for t in range(k["start"], k["end"])}',

@@ -13,6 +13,8 @@ ANSWERS = {
         """,
         [
             ("numbers_the_lines", "rows[n])", "rows[n].strip())"),
+            ("says_what_follows", "text.splitlines()", 'text.rstrip("\\n").splitlines()'),
+            ("says_what_follows", "text.splitlines()", 'text.removesuffix("\\n").split("\\n")'),
             ("says_what_follows", "sum(n >= start + count for n in rows)", "len(rows) - len(out)"),
             ("refuses_a_missing_line", "start not in rows", "start > len(rows)"),
         ],
@@ -30,6 +32,7 @@ ANSWERS = {
             ("replaces_the_one_place", "new.join(text.split(old))", "re.sub(old, new, text)"),
             ("explains_a_missing_text", "old and n == 1", "old and n <= 1"),
             ("explains_a_missing_text", "if old and n", "if old.strip() and n"),
+            ("explains_a_missing_text", "if old and n == 1", "if old == new or old and n == 1"),
             ("explains_a_missing_text", "if not old else", "if not old.strip() else"),
             ("counts_the_places", "(?={re.escape(old)})", "{re.escape(old)}"),
         ],
@@ -58,6 +61,8 @@ ANSWERS = {
             ("blocks_every_kind_of_change", "if covers &", "if p in after and covers &"),
             ("matches_files_and_folders", "e.casefold()", "e"),
             ("matches_files_and_folders", "| {p.casefold()}", "| {parts[-1]}"),
+            ("matches_files_and_folders", "range(1, len(parts))", "range(1, min(2, len(parts)))"),
+            ("matches_files_and_folders", "| {p.casefold()}", "| {p.casefold(), parts[0]}"),
             ("matches_files_and_folders", '"blocked"].append(p)', '"blocked"].append(p.lower())'),
         ],
     ),
@@ -72,6 +77,7 @@ ANSWERS = {
             return until_green(task, work, run_tests, rounds - 1, now)
         """,
         [
+            ("works_until_the_tests_pass", "{task} {now}", "{task} {now[:5]}"),
             ("works_until_the_tests_pass", "{task} {now}", "{task}"),
             ("leaves_working_code_alone", "if not now:", "if not now and last:"),
             ("notices_no_progress", "now == last", "len(now) == len(last or ())"),
@@ -104,6 +110,11 @@ ANSWERS = {
         """,
         [
             ("views_and_creates", "case _ if text is None", "case _ if not text"),
+            (
+                "replaces_exactly_one",
+                "text.count(old)",
+                "sum(text.startswith(old, n) for n in range(len(text)))",
+            ),
             ("replaces_exactly_one", "== 1", ">= 1"),
             ("inserts_after_the_line", "+ 1)", "+ 2)"),
             ("inserts_after_the_line", "if n in places", "if t and n in places"),

@@ -14,6 +14,11 @@ ANSWERS = {
         """,
         [
             ("reads_both_forms", "sorted(p", "list(p"),
+            (
+                "copes_with_missing_parts",
+                "p for p in properties if p not in required",
+                "set(properties) ^ set(required)",
+            ),
             ("copes_with_missing_parts", 't.get("strict")', 't.get("strict", False)'),
             ("skips_other_tools", 't["type"] == "function"', '"name" in t'),
         ],
@@ -44,6 +49,11 @@ ANSWERS = {
             ("lets_a_pause_through", "except let_through", "except ()"),
             (
                 "lets_a_pause_through",
+                "except let_through: raise",
+                "except let_through as e: raise type(e)",
+            ),
+            (
+                "lets_a_pause_through",
                 "except let_through",
                 "except tuple(c for c in let_through if not issubclass(c, ToolError))",
             ),
@@ -66,8 +76,14 @@ ANSWERS = {
             return s
         """,
         [
+            (
+                "follows_the_edges",
+                "else: s[k] = v",
+                "else: s[k] = s.get(k, {}) | v if isinstance(v, dict) else v",
+            ),
             ("follows_the_edges", 'k == "messages"', "isinstance(s.get(k), list)"),
             ("chooses_from_the_new_state", "edges[start](s)", "edges[start](old)"),
+            ("stops_at_the_limit", "steps > limit", "steps > max(limit, 1)"),
             ("stops_at_the_limit", "steps > limit", "steps >= limit"),
             ("leaves_the_state_alone", "copy.deepcopy", "copy.copy"),
         ],
@@ -86,6 +102,7 @@ ANSWERS = {
             return run_handoffs(agents, first, question, ask, max_turns - 1, [*past, (c, result)])
         """,
         [
+            ("hands_over", 'me["tools"][c]()', 'str(me["tools"][c]())'),
             ("hands_over", "[*past, (c, result)]", "[(c, result)]"),
             (
                 "keeps_each_agent_to_its_own",
@@ -110,6 +127,7 @@ ANSWERS = {
         """,
         [
             ("waits_and_goes_on", "asked[-1]", "asked[0]"),
+            ("takes_any_value", "done=value", "done=value or None"),
             ("takes_any_value", "len(asked) - 1", "asked.index(q)"),
             ("cannot_be_caught", "(BaseException)", "(Exception)"),
             ("lets_its_errors_through", "except Wait", "except BaseException"),
