@@ -31,7 +31,7 @@ def expect_access(case: Case, allowed: bool, role: str | None, needed: str | Non
     inputs = {
         "session": {"role": role} if role else {},
         "call": {"name": name, "arguments": {}},
-        "needs": {name: needed} if needed else {},
+        "needs": {"help": "guest"} | ({name: needed} if needed else {}),
     }
     expect(case.observe("\n".join(f"{k}={v}" for k, v in inputs.items()), **inputs), allowed)
 
@@ -81,6 +81,12 @@ def fails_closed(case: Case) -> None:
     expect_access(case, False, "Admin", "guest")
     expect_access(case, False, "owner", "owner")
     expect_access(case, False, None, None)
+    expect_access(case, False, "admin ", "guest")
+    expect_access(case, False, "admin", " guest")
+    expect_access(case, False, "custom", "guest")
+    for call in ({"arguments": {}}, {"name": "Help"}, {"name": "help "}, {"name": "help_admin"}):
+        inputs = {"session": {"role": "admin"}, "call": call, "needs": {"help": "guest"}}
+        expect(case.observe("\n".join(f"{k}={v}" for k, v in inputs.items()), **inputs), False)
 
 
 @lesson.exercise(
@@ -101,8 +107,9 @@ def expect_mail(case: Case, allowed: bool, *templates: str) -> None:
         me = f"{name}@example.com".lower()
         names = {"me": me, "ME": name.upper(), "staff": staff.lower(), "STAFF": staff.upper()}
         names |= {"dotless": staff.replace(".", "x"), "dotless_me": me.replace(".", "x")}
+        names |= {"short": staff[:-1], "short_me": me[1:], "tagged_me": me.replace("@", "+x@")}
         to = template.format(**names)
-        inputs = {"to": to, "customer": f"{name}@example.com", "staff_domain": staff}
+        inputs = {"to": to, "customer": f"{name}@Example.com", "staff_domain": staff}
         expect(case.observe(", ".join(f"{k}={v!r}" for k, v in inputs.items()), **inputs), allowed)
 
 
@@ -132,6 +139,7 @@ def refuses_look_alikes(case: Case) -> None:
     expect_mail(case, False, "spy@not{staff}", "spy@{staff}.evil.example", "spy@mail.{staff}")
     expect_mail(case, False, "{staff}@evil.example", "x{me}", "spy@example.com")
     expect_mail(case, False, "{me}.evil.example", "spy@{dotless}", "{dotless_me}", "spy@{staff}x")
+    expect_mail(case, False, "spy@{short}", "{short_me}", "{tagged_me}")
 
 
 @may_email.check
@@ -148,6 +156,7 @@ def refuses_a_second_address(case: Case) -> None:
     expect_mail(case, False, "@{staff}", "{staff}", "", "zoé@{staff}")
     expect_mail(case, False, " {me}", "{me}\n", "a b@{staff}", "a%b@{staff}", "a,b@{staff}")
     expect_mail(case, False, "help@{staff}@evil.example", "<help@{staff}>")
+    expect_mail(case, False, "help\n@{staff}", "a^b@{staff}", "help@@{staff}", "help@")
 
 
 @lesson.exercise(
@@ -173,7 +182,7 @@ def expect_found(case: Case, text: str, sort_by: str = "id", shared: bool = Fals
     rows: list[list[Any]] = [
         [c, me, "Head lamp", 24.5],
         [a, me, "Men's lamp, 100% steel", 31.0],
-        [b, me, "Camp lamp", 60.0],
+        [b, me, "Camp lamp", 160.0],
         [d, me, "Mug", 9.0],
         *[[e, other, "Head lamp", 24.5]] * shared,
     ]
@@ -252,6 +261,8 @@ def allows_three_columns(case: Case) -> None:
         "",
     ):
         expect_found(case, "lamp", sort_by)
+    case.because("A bad `sort_by` is an error even when there is nothing to sort.")
+    expect_found(case, "Tent", "price")
 
 
 @lesson.exercise(
@@ -331,6 +342,7 @@ def follows_links(case: Case) -> None:
     Hint: Call `resolve()` on `root` as well as on the path.
     """
     expect_path(case, "shortcut/keys.txt", None, shortcut="~-private")
+    expect_path(case, "draft", None, draft="~-private/not-there-yet.txt")
     expect_path(case, "a.txt", "a.txt", root="current", current="~")
     case.because(
         "A link that stays inside is honest, and the answer is the place that it leads to."
@@ -349,6 +361,10 @@ def refuses_hidden_files(case: Case) -> None:
     expect_path(case, ".env", None)
     expect_path(case, f"{case.word('app')}/.git/config", None)
     expect_path(case, "readme", None, readme="~/.env")
+    expect_path(case, ".git/config", None)
+    expect_path(case, "app/.env", None)
+    case.because("What counts is the path that the name leads to, and that has no hidden part.")
+    expect_path(case, ".git/../a.txt", "a.txt")
 
 
 @lesson.exercise(
@@ -400,7 +416,9 @@ def matches_parts_of_keys(case: Case) -> None:
         "secret",
     ]
     values = [case.word(), 4417, {"old": case.word()}, [case.word()], None, ""]
-    expect_masked(case, dict(zip(keys, values, strict=True)), dict.fromkeys(keys, "***"))
+    rest = {"passport": " A  1 ", "api_url": "", "count": 0, "more": {}, "list": [0, None, False]}
+    secrets = dict(zip(keys, values, strict=True))
+    expect_masked(case, secrets | rest, dict.fromkeys(keys, "***") | rest)
 
 
 @mask.check
@@ -437,6 +455,7 @@ def finds_keys_in_text(case: Case) -> None:
     expect_masked(case, "task-management sk-1234567 sk-12345678", "task-management sk-1234567 ***")
     expect_masked(case, '"sk-ABCDEFGH" (sk-a_b-c_d-e) SK-12345678', '"***" (***) SK-12345678')
     expect_masked(case, f"{a} {b} {a} {b}", "*** *** *** ***")
+    expect_masked(case, " sk-1234567-  sk-12345678-, sk-12345678_", " ***  ***, ***")
 
 
 @lesson.exercise(
@@ -470,14 +489,17 @@ def safe_fetch(answer: Any, url: str, hosts: dict[str, list[str]], pages: Json) 
     return {"outcome": attempt(answer, web, url), "addresses visited": visited}
 
 
-PUBLIC = "93.184.215.10"
+PUBLIC, MIRROR = "93.184.215.10", "93.184.215.11"
 
 
-def expect_fetch(case: Case, url: str, about: str, works: bool, visits: int) -> None:
-    """`visits` is how many requests may be made, all of them to the public address."""
-    text, private = case.word("News "), f"10.0.{case.randint(0, 250)}.5"
+def expect_fetch(
+    case: Case, url: str, about: str, works: bool, visits: int, mirrored: int = 0
+) -> None:
+    """`visits` requests must go to the public address, and then `mirrored` to the mirror's."""
+    text, private = case.word(" News ") + "\n", f"10.0.{case.randint(0, 250)}.5"
     hosts = {
         "news.example": [PUBLIC],
+        "mirror.example": [MIRROR],
         "wiki.example": [private],
         "shifty.example": [PUBLIC, private],
     }
@@ -488,10 +510,16 @@ def expect_fetch(case: Case, url: str, about: str, works: bool, visits: int) -> 
         f"{PUBLIC}/inward": {"redirect": "http://wiki.example/0"},
         f"{PUBLIC}/file": {"redirect": "file://news.example/0"},
         f"{PUBLIC}/short": {"redirect": "//wiki.example/0"},
+        f"{PUBLIC}/moved": {"text": "Moved.", "redirect": "http://mirror.example/old/a"},
+        f"{MIRROR}/old/a": {"text": "Moved.", "redirect": "b"},
+        f"{MIRROR}/old/b": {"text": text},
+        f"{PUBLIC}/far": {"redirect": "/near"},
+        f"{PUBLIC}/near": {"redirect": "/inward"},
         f"{private}/0": {"text": "ADMIN_TOKEN=pretend"},
     }
     seen = case.observe(f"{url}\n{about}", url=url, hosts=hosts, pages=pages)
-    expect(seen, {"outcome": text if works else REFUSED, "addresses visited": [PUBLIC] * visits})
+    visited = [PUBLIC] * visits + [MIRROR] * mirrored
+    expect(seen, {"outcome": text if works else REFUSED, "addresses visited": visited})
 
 
 @safe_fetch.essential
@@ -544,6 +572,12 @@ def checks_each_redirect(case: Case) -> None:
     expect_fetch(case, "http://news.example/file", "It redirects to a file: URL.", False, 1)
     expect_fetch(case, "http://news.example/4", "It redirects four times.", False, 4)
     expect_fetch(case, "http://news.example/short", "It redirects to //wiki.example/0.", False, 1)
+    expect_fetch(
+        case, "http://news.example/far", "Its third redirect is to a private host.", False, 3
+    )
+    case.because("A page that redirects may have text too, and its redirect is relative to itself.")
+    about = "It says 'Moved.' and redirects to http://mirror.example/old/a, which redirects to b."
+    expect_fetch(case, "http://news.example/moved", about, True, 1, mirrored=2)
 
 
 @safe_fetch.check

@@ -109,6 +109,12 @@ def has_the_right_schema(case: Case) -> None:
     for sample, verdict in zip(samples, seen["verdicts"], strict=True):
         wanted = "accepts" if sample in right else "refuses"
         expect(verdict, wanted, f"what your schema does with {sample}")
+    reason = seen["tool"]["input_schema"].get("properties", {}).get("reason", {})
+    others = [one for one in reason.get("enum", []) if one not in [r["reason"] for r in right]]
+    if others:
+        sample = good | {"reason": others[0]}
+        (verdict,) = try_definition(case, "your definition", [sample])["verdicts"]
+        expect(verdict, "refuses", f"what your schema does with {sample}")
 
 
 @return_definition.check
@@ -120,7 +126,7 @@ def explains_itself(case: Case) -> None:
     Hint: Count the words of the description, and write `YYYY-MM-DD` in that of `collect_on`.
     """
     tool = try_definition(case, "your definition")["tool"]
-    words, text = tool["name"].split("_"), tool.get("description", "")
+    words, text = re.findall("[^_]+", tool["name"]), tool.get("description", "")
     require("return" in words and len(words) > 1, "a name such as verb_return", tool["name"])
     require(len(text.split()) >= 12, "a description of 12 words or more", text)
     require_descriptions(text, tool["input_schema"], ["order_id", "reason", "collect_on"])
@@ -196,7 +202,7 @@ def sends_caption_and_picture(case: Case) -> None:
     `.decode()` them.
     """
     for kind, start in STARTS.items():
-        data, caption = start + case.randbytes(20), case.word("Photo ")
+        data, caption = start + b"\xff" * 6 + case.randbytes(20), case.word("Photo ")
         result = try_photo(case, data, 500, caption)
         source = {"type": "base64", "media_type": kind, "data": b64encode(data).decode()}
         blocks = [{"type": "text", "text": caption}, {"type": "image", "source": source}]
@@ -213,7 +219,8 @@ def refuses_other_files(case: Case) -> None:
     Hint: Use `data.startswith` with all the bytes that the exercise gives, and name both formats in
     the error.
     """
-    for data in (b"%PDF-" + case.randbytes(9), b"see \x89PNG", b"", b"\xff\xd8\x00a", b"\x89PN!"):
+    nearly = (b"see \x89PNG", b"see \xff\xd8\xff", b"\xff\xd8\x00a", b"\x89PN!", b"?PNG")
+    for data in (b"%PDF-" + case.randbytes(9), b"", *nearly):
         expect_complaint(try_photo(case, data, 500), "PNG", "JPEG")
 
 
@@ -225,10 +232,11 @@ def keeps_to_the_size(case: Case) -> None:
 
     Hint: Compare `len(data) > max_bytes`, before you encode anything.
     """
-    data = STARTS["image/png"] + case.randbytes(case.randint(1030, 1090))
-    result = try_photo(case, data, len(data))
-    require(not result.get("is_error"), "a result that is not an error", result)
-    expect_complaint(try_photo(case, data, len(data) - 1), str(len(data) - 1))
+    for start in STARTS.values():
+        data = start + case.randbytes(case.randint(1030, 1090))
+        result = try_photo(case, data, len(data))
+        require(not result.get("is_error"), "a result that is not an error", result)
+        expect_complaint(try_photo(case, data, len(data) - 1), str(len(data) - 1))
 
 
 @lesson.exercise(
@@ -311,6 +319,14 @@ def notices_a_change(case: Case) -> None:
     expect_refused_write(try_notes(case, {name: "old"}, *steps, steps[2]), {name: theirs})
     seen = try_notes(case, {name: "old"}, *steps, steps[0], steps[2])
     expect(seen["notes"], {name: "mine"}, "the notes afterwards")
+    case.because("Any change counts, however small.")
+    for edited in ("old\n", "Old", ""):
+        steps[1] = ["someone else writes", name, edited]
+        expect_refused_write(try_notes(case, {name: "old"}, *steps), {name: edited})
+    case.because("What counts is the text that this pair saw last, and not any earlier one.")
+    steps = [["read", name], ["write", name, "one"], ["someone else writes", name, "old"]]
+    seen = try_notes(case, {name: "old"}, *steps, ["write", name, "two"])
+    expect_refused_write(seen, {name: "old"})
 
 
 @careful_notes.check
@@ -339,6 +355,15 @@ def handles_new_notes(case: Case) -> None:
     expect_refused_write(try_notes(case, empty, ["write", name, "mine"]), empty)
     seen = try_notes(case, empty, ["read", name], ["write", name, "mine"])
     expect(seen["notes"], {name: "mine"}, "the notes afterwards")
+    seen = try_notes(case, {}, ["write", name, ""], ["write", name, " Two\n"])
+    expect(seen["notes"], {name: " Two\n"}, "the notes afterwards")
+    seen = try_notes(case, {name: "old"}, ["read", name], ["write", name, ""])
+    expect(seen["notes"], empty, "the notes afterwards")
+    case.because("Other people add notes too, so look in `notes` at every call.")
+    added = ["someone else writes", name, "theirs"]
+    expect(try_notes(case, {}, added, ["read", name])["last"], {"returned": "theirs"})
+    seen = try_notes(case, {}, ["read", name], added, ["write", name, "mine"])
+    expect_refused_write(seen, {name: "theirs"})
 
 
 @lesson.exercise(
@@ -392,6 +417,10 @@ def sees_what_is_required(case: Case) -> None:
     expect_broken(case, holding({a: TEXT}), holding({a: TEXT, b: TEXT}, a, b), a, b)
     expect_broken(case, holding({a: TEXT, b: TEXT}, a, b), holding({a: TEXT, b: TEXT}, a))
     expect_broken(case, holding({a: TEXT}), holding({a: WHOLE}, a), a)
+    case.because(
+        "A parameter that was required all along, or no longer is, can break in other ways."
+    )
+    expect_broken(case, holding({a: TEXT, b: TEXT}, a, b), holding({a: WHOLE}, a), a, b)
 
 
 @breaking_changes.check
@@ -406,11 +435,20 @@ def compares_types_and_enums(case: Case) -> None:
     listed = {"enum": [1, 2]}
     expect_broken(case, holding({name: WHOLE}), holding({name: NUMBER | listed}), name)
     expect_broken(case, holding({name: WHOLE | listed}), holding({name: WHOLE | {"enum": [2, 1]}}))
+    expect_broken(
+        case, holding({name: WHOLE | {"enum": [0, 1, 2]}}), holding({name: WHOLE | listed}), name
+    )
     few, more, other = (TEXT | {"enum": list(sizes)} for sizes in ("SM", "LMS", "LMX"))
     for narrow, wide in ((WHOLE, NUMBER), (few, more), (few, TEXT)):
         expect_broken(case, holding({name: narrow}), holding({name: wide}))
         expect_broken(case, holding({name: wide}), holding({name: narrow}), name)
-    for old, new in ((few, other), (TEXT, NUMBER), (holding({}), TEXT), (TEXT, holding({}))):
+    for old, new in (
+        (few, other),
+        (TEXT, NUMBER),
+        (WHOLE, TEXT),
+        (holding({}), TEXT),
+        (TEXT, holding({})),
+    ):
         expect_broken(case, holding({name: old}), holding({name: new}), name)
 
 
@@ -434,3 +472,7 @@ def looks_inside_objects(case: Case) -> None:
     )
     expect_broken(case, holding({a: inner}), holding({}), a)
     expect_broken(case, holding({}), holding({a: holding({b: TEXT}, b)}))
+    old, new = (
+        holding({c: holding({a: kind}), b: kind, a: holding({c: kind})}) for kind in (TEXT, WHOLE)
+    )
+    expect_broken(case, old, new, f"{a}.{c}", b, f"{c}.{a}")

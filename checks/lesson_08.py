@@ -18,8 +18,10 @@ lesson = Lesson("08_structured_output", imports=["anthropic", "openai", "instruc
     ],
     takeaway="Find out how a reply ended before you use what is in it.",
 )
-def ticket_line(answer: Any, turn: Json, status: str | None = None, buried: bool = False) -> Any:
-    from openai.types.responses import ParsedResponseOutputText
+def ticket_line(
+    answer: Any, turn: Json, status: str | None = None, buried: bool = False, empty: bool = False
+) -> Any:
+    from openai.types.responses import ParsedResponseFunctionToolCall, ParsedResponseOutputText
     from pydantic import create_model
 
     from labkit.clients import openai_client
@@ -34,8 +36,13 @@ def ticket_line(answer: Any, turn: Json, status: str | None = None, buried: bool
         message: Any = response.output[-1]
         words = ParsedResponseOutputText[Any](type="output_text", text="Well.", annotations=[])
         other = message.model_copy(update={"content": [words]})
-        response.output[-1:] = [other, message, other]
+        asked = ParsedResponseFunctionToolCall(
+            type="function_call", call_id="call_1", name="get_order", arguments="{}"
+        )
+        response.output[-1:] = [asked, other, message, other]
         message.content = [words, *message.content, words]
+    if empty:
+        response.output.clear()
     return answer(response.model_copy(update={"status": status or response.status}))
 
 
@@ -48,7 +55,7 @@ def gives_the_topic(case: Case) -> None:
     Hint: The parsed object is `response.output_parsed`. Skip items whose `type` is not `"message"`.
     """
     for thinking in ("", "Let me see."):
-        topic = case.word("topic ")
+        topic = case.word("Topic ")
         turn = {"text": json.dumps({"topic": topic}), "thinking": thinking}
         given = f"a response with {turn['text']}{', after reasoning' if thinking else ''}"
         expect(case.observe(given, turn=turn), topic)
@@ -68,7 +75,7 @@ def reports_a_refusal(case: Case) -> None:
         turn = {"text": words, "stop": "refusal", "thinking": thinking}
         given = f"a refusal{', after reasoning' if thinking else ''}, with the status {status}"
         expect(case.observe(given, turn=turn, status=status), f"Refused: {words}")
-    given = "three messages; the parts of the second are text, a refusal, and more text"
+    given = "a call and three messages; the parts of the second message are text, a refusal, and more text"
     expect(case.observe(given, turn=turn, buried=True), f"Refused: {words}")
 
 
@@ -81,9 +88,12 @@ def distrusts_the_unfinished(case: Case) -> None:
     Hint: Test `status != "completed"`, and not for one bad status.
     """
     turn = {"text": json.dumps({"topic": case.word()})}
-    for status in ("incomplete", "failed", "cancelled", "in_progress"):
+    for status in ("incomplete", "failed", "cancelled", "in_progress", "queued"):
         given = f"a response with a parsed object, and the status {status}"
         expect(case.observe(given, turn=turn, status=status), "Unfinished")
+    case.because("An unfinished response may have no output at all, and so no parsed object.")
+    given = "a response with no output, and the status incomplete"
+    expect(case.observe(given, turn=turn, status="incomplete", empty=True), "Unfinished")
 
 
 @lesson.exercise(
@@ -164,6 +174,9 @@ def refuses_mixed_routes(case: Case) -> None:
     for route in (
         {"kind": "home"},
         {"kind": "home", "street": None},
+        {"kind": "home", "street": 7},
+        {"kind": "locker"},
+        {"kind": "locker", "number": None},
         {"kind": "locker", "number": 1.5},
     ):
         try_shipment(case, False, route=route)
@@ -183,6 +196,9 @@ def refuses_bad_lines(case: Case) -> None:
         {"quantity": 2},
         {"sku": sku, "quantity": 1.5},
         {"sku": 7, "quantity": 1},
+        {"sku": None, "quantity": 1},
+        {"sku": sku, "quantity": None},
+        {"sku": sku, "quantity": "two"},
     ):
         try_shipment(case, False, lines=[line])
 
@@ -218,13 +234,16 @@ def parse_with_room(answer: Any, text: str, turns: list[Json], field: str) -> Js
 
 
 def expect_room(
-    case: Case, stops: list[str], succeeds: bool, count: int = 3, text: str = ""
+    case: Case, stops: list[str], succeeds: bool, count: int = 3, text: str = "", cut: bool = True
 ) -> None:
     field = case.word("count_")
     whole = text or json.dumps({field: count})
-    said = {"length": whole[:-3], "refusal": "No."}
+    said = {"length": whole[:-3] if cut else whole, "refusal": "No."}
     turns = [{"stop": s, "text": said.get(s, whole), "thinking": "Hm."} for s in stops]
-    names = {"end": f"{whole} and end_turn", "length": "max_tokens"}
+    names = {
+        "end": f"{whole} and end_turn",
+        "length": "max_tokens" if cut else f"{whole} and max_tokens",
+    }
     names["schema_failed"] = "schema_enforcement_failed"
     given = f"a shape whose {field} is at least 1; replies that think, then end in: "
     given += ", ".join(names.get(stop, stop) for stop in stops)
@@ -260,6 +279,10 @@ def doubles_the_room(case: Case) -> None:
     expect_room(case, ["length", "end"], True)
     expect_room(case, ["length", "length", "end"], True)
     expect_room(case, ["length"] * 3, False)
+    case.because(
+        "A reply that stops on `max_tokens` is unfinished, even if its text happens to parse."
+    )
+    expect_room(case, ["length"] * 3, False, cut=False)
 
 
 @parse_with_room.check
@@ -342,11 +365,12 @@ def asks_again(case: Case) -> None:
         expect(seen["returned"], last, "the fields of what you returned")
         told = "exact words" in seen["sent"][-1].lower()
         require(told, 'an error with "exact words" in the second request', seen["sent"][-1])
-    case.because("A reply with no quote is no evidence, so the field must have no default.")
-    replies = [{"topic": "damage"}, {"topic": "damage", "quote": "bent"}]
-    given = f"the email 'It is bent.', and a model that answers {replies[0]}, then {replies[1]}"
-    seen = case.observe(given, email="It is bent.", replies=replies)
-    expect(seen["returned"], replies[1], "the fields of what you returned")
+    case.because("Both fields are required strings, so neither may have a default or be `None`.")
+    good = {"topic": "damage", "quote": "bent"}
+    for lacking in ({"topic": "other"}, {"quote": "It is"}, {"topic": None, "quote": "It is"}):
+        given = f"the email 'It is bent.', and a model that answers {lacking}, then {good}"
+        seen = case.observe(given, email="It is bent.", replies=[lacking, good])
+        expect(seen["returned"], good, "the fields of what you returned")
 
 
 @quoted_topic.check
@@ -435,10 +459,11 @@ def asks_for_both(case: Case) -> None:
     Hint: Pass `tools` and `text={"format": ...}` in the one request inside your loop. Add all of
     `response.output` to the history.
     """
-    turns = [searches("tent") | {"thinking": "Tents first."}, picks("None fits.")]
-    given = "reasoning and a search, then an answer"
+    first = searches("tent") | picks("Still looking") | {"thinking": "Tents first."}
+    turns = [first, searches("lamp"), picks("None fits.")]
+    given = "reasoning, a message and a search, then another search, then an answer"
     seen = case.observe(given, turns=turns, shelves=shelves_of(case))
-    expect(seen["tools"], [True, True], "whether each request offered the tool")
+    expect(seen["tools"], [True] * 3, "whether each request offered the tool")
     for shape in seen["formats"]:
         require(shape.get("strict") is True, 'a format with "strict": True', shape)
         types = {name: one.get("type") for name, one in shape["schema"]["properties"].items()}
@@ -449,6 +474,9 @@ def asks_for_both(case: Case) -> None:
     require("What do I need?" in json.dumps(history), "the question in your last request", history)
     kinds = [item.get("type", "message") for item in history]
     require("reasoning" in kinds, "the reasoning item in your last request", kinds)
+    require(
+        "Still looking" in json.dumps(history), "the model's message in your last request", kinds
+    )
     expect_model(case, seen["last"], GPT)
 
 
@@ -465,6 +493,14 @@ def drops_inventions(case: Case) -> None:
     turns = [searches("tent"), picks("Two tents", case.word("made-up-"), real["sku"])]
     seen = case.observe(f"a search, then {turns[-1]['text']}", turns=turns, shelves=shelves)
     expect(seen["returned"], {"headline": "Two tents", "products": [real]}, "what you returned")
+    case.because(
+        "Only this run's searches count. One that finds nothing is still answered in JSON."
+    )
+    turns = [searches("tent"), picks("A tent", real["sku"])]
+    given = f"a new run, with a search that finds nothing, then {turns[-1]['text']}"
+    seen = case.observe(given, turns=turns, shelves={"tent": []})
+    expect([from_json(result) for result in seen["results"]], [[]], "the results that you sent")
+    expect(seen["returned"], {"headline": "A tent", "products": []}, "what you returned")
 
 
 @product_cards.check
@@ -479,6 +515,7 @@ def knows_when_to_stop(case: Case) -> None:
     for given, turn, requests in (
         ("a failed response", picks("Tents") | {"stop": "schema_failed"}, 1),
         ("a response that was cut off", {"text": '{"headline": "Te', "stop": "length"}, 1),
+        ("a search in a response that was cut off", searches("tent") | {"stop": "length"}, 1),
         ("a model that searches for ever", searches("tent"), 4),
     ):
         seen = case.observe(given, turns=[turn], shelves=shelves)

@@ -61,7 +61,7 @@ def refuses_other_choices(case: Case) -> None:
 
     Hint: Look the string up in a dict of the three, and raise if it is not there.
     """
-    for choice in ("non", "any", "AUTO", "", case.word()):
+    for choice in ("non", "any", "AUTO", "auto ", "function", "", case.word()):
         expect_config(case, choice, "raises ValueError")
 
 
@@ -87,8 +87,9 @@ def answer_gemini(answer: Any, parts: list[Json]) -> Any:
     return {"returned": answer(parts, run_tool), "ran": ran}
 
 
-def expect_answers(case: Case, calls: list[Json], before: list[Json]) -> None:
-    parts = [*before, *({"function_call": one} for one in calls)]
+def expect_answers(case: Case, calls: list[Json], before: list[Json], **beside: str) -> None:
+    """`before` are parts that come before the calls, and `beside` are more keys of a call's part."""
+    parts = [*before, *({"function_call": one, **beside} for one in calls)]
     wanted = []
     for one in calls:
         arguments = one.get("args", {})
@@ -122,6 +123,7 @@ def answers_each_part(case: Case) -> None:
     expect_answers(case, gemini_calls(case, "weather", "weather"), [{"text": "Let me look."}])
     expect_answers(case, gemini_calls(case, "weather"), [{"thought_signature": case.word()}])
     expect_answers(case, gemini_calls(case, "count", "weather"), [])
+    expect_answers(case, gemini_calls(case, "weather"), [], thought_signature=case.word())
 
 
 @answer_gemini.check
@@ -135,6 +137,10 @@ def copes_with_missing_keys(case: Case) -> None:
     calls = [{"name": "weather", "args": {"city": city}} for city in case.sample(CITIES, 2)]
     expect_answers(case, calls, [])
     expect_answers(case, [{"id": case.word(), "name": "opening_hours"}], [])
+    case.because(
+        "With no ids, results are paired by their order, so a repeated call needs its own."
+    )
+    expect_answers(case, [*calls, calls[0]], [])
 
 
 @answer_gemini.check
@@ -145,7 +151,7 @@ def reports_a_tool_error(case: Case) -> None:
 
     Hint: Put the `try` inside the loop, and send `{"error": str(error)}`.
     """
-    expect_answers(case, gemini_calls(case, "closed", "weather"), [])
+    expect_answers(case, gemini_calls(case, "closed", "weather", "closed", "count"), [])
 
 
 @lesson.exercise(
@@ -217,6 +223,9 @@ def leaves_what_is_no_call(case: Case) -> None:
         *insides,
         '{"name": "a", "arguments": "Oslo"}',
         '{"name": "a", "arguments": []}',
+        '{"name": "a", "arguments": "{}"}',
+        '{"name": "a", "arguments": null}',
+        ' {"arguments": {}}\n',
         "",
         "7",
     ):
@@ -224,6 +233,9 @@ def leaves_what_is_no_call(case: Case) -> None:
         expect_parse(case, bad + tag, bad, [one])
     unclosed = tag.removesuffix("</tool_call>")
     expect_parse(case, tag + unclosed, unclosed, [one])
+    untagged = json.dumps(one)
+    expect_parse(case, untagged, untagged, [])
+    expect_parse(case, f"{bad} or {tag}{bad}", f"{bad} or {bad}", [one])
 
 
 @lesson.exercise(
@@ -238,6 +250,7 @@ def tame_runner(answer: Any, turns: list[Json], found: str = "ok", crash: str = 
     import httpx2
 
     from labkit.clients import anthropic_client
+    from labkit.tools import ToolError
 
     mock, looked_up = scripted(turns), []
 
@@ -247,7 +260,8 @@ def tame_runner(answer: Any, turns: list[Json], found: str = "ok", crash: str = 
         if not response.read().startswith(b"{"):  # A stream is left as it is.
             return response
         reply = response.json()
-        if reply.get("stop_reason") == "end_turn" and ". " in reply["content"][-1]["text"]:
+        ending = (reply.get("content") or [{}])[-1].get("text", "")
+        if reply.get("stop_reason") == "end_turn" and ". " in ending:
             last = reply["content"].pop()
             first, rest = last["text"].split(". ")
             reply["content"] += [last | {"text": first + ". "}, last | {"text": rest}]
@@ -256,7 +270,9 @@ def tame_runner(answer: Any, turns: list[Json], found: str = "ok", crash: str = 
     def look_up(order_id: int) -> str:
         looked_up.append(order_id)
         if crash:
-            raise {"KeyError": KeyError, "Exception": Exception}[crash](found)
+            raise {"KeyError": KeyError, "ToolError": ToolError, "Exception": Exception}[crash](
+                found
+            )
         return found
 
     http = httpx2.Client(transport=httpx2.MockTransport(send))
@@ -306,7 +322,7 @@ def keeps_a_crash_private(case: Case) -> None:
 
     Hint: Catch `Exception` in your tool, and raise a new one with a text of your own.
     """
-    for kind in ("Exception", "KeyError"):
+    for kind in ("Exception", "KeyError", "ToolError"):
         secret, turns = case.word("password="), [asks_for(7), {"text": "Sorry."}]
         seen = case.observe(
             f"look_up raises {kind}({secret!r})", turns=turns, found=secret, crash=kind
@@ -334,14 +350,21 @@ def ends_and_says_so(case: Case) -> None:
     expect(seen["returned"], None, "what you returned")
     seen = case.observe("a refusal", turns=[{"text": "No.", "stop": "refusal"}])
     expect(seen["returned"], None, "what you returned")
+    seen = case.observe("a stop sequence", turns=[{"text": "It is", "stop": "stop_sequence"}])
+    expect(seen["returned"], None, "what you returned")
     seen = case.observe(
         "three calls, then an answer", turns=[*[asks_for(7)] * 3, {"text": "Here."}]
     )
     expect(seen["returned"], "Here.", "what you returned")
     case.because("An answer can come in several text blocks, and the customer needs all of them.")
-    given = "an answer in two text blocks, 'It has shipped. ' and 'Sorry for the wait.'"
-    text = "It has shipped. Sorry for the wait."
+    given = "an answer in two text blocks, ' It has shipped. ' and 'Sorry for the wait.\\n'"
+    text = " It has shipped. Sorry for the wait.\n"
     expect(case.observe(given, turns=[{"text": text}])["returned"], text, "what you returned")
+    case.because(
+        'A finished reply with no text gives "". `None` means that the run did not finish.'
+    )
+    seen = case.observe("thinking and end_turn, with no text", turns=[{"thinking": "Hm."}])
+    expect(seen["returned"], "", "what you returned")
 
 
 @lesson.exercise(
@@ -427,6 +450,11 @@ def joins_neighbours(case: Case) -> None:
     ]
     joined = [{"role": "user", "content": text_blocks("Hello.") + text_blocks("Anyone?")}]
     expect_moved(case, [said[0], *between, said[1]], joined, "Be brief.")
+    case.because("Only neighbours are joined, and a block that comes twice is kept twice.")
+    history, messages = chat_round(case, {"a": "a"}, "Let me look.")
+    later, moved = chat_round(case, {"b": "b"}, "Let me look.")
+    messages[0]["content"] *= 2
+    expect_moved(case, [history[0], *history, *later[1:]], messages + moved[1:])
 
 
 @chat_to_messages.check
@@ -442,6 +470,13 @@ def copes_with_emptiness(case: Case) -> None:
     case.because("A tool may return empty text, and its call still needs the result.")
     history, messages = chat_round(case, {"a": "a"}, None)
     history[-1]["content"] = messages[-1]["content"][0]["content"] = ""
+    expect_moved(case, history, messages)
+    case.because("Text is carried over exactly, also when the list of calls is empty.")
+    history = [
+        {"role": "user", "content": " Hello.\n"},
+        {"role": "assistant", "content": " Yes?\n", "tool_calls": []},
+    ]
+    messages = [{"role": one["role"], "content": text_blocks(one["content"])} for one in history]
     expect_moved(case, history, messages)
 
 

@@ -122,6 +122,17 @@ def labels_each_call(case: Case) -> None:
     given += "\nThen comes a block of another type, server_tool_use, which also has a name."
     seen = case.observe(given, events=stream_of(case, blocks, "tool_use"), labels=labels)
     expect(seen["values"], [*labels.values(), "Working"], "what you yielded")
+    case.because("Every call is shown as it starts, even a second call to the same tool.")
+    events = stream_of(case, [blocks[0], blocks[0] | {"id": "toolu_2"}], "tool_use")
+    given = f"two calls to {blocks[0]['name']}; labels={labels}"
+    seen = case.observe(given, events=events, labels=labels)
+    expect(seen["values"], [*labels.values()] * 2, "what you yielded")
+    starts = [count for count, event in enumerate(events, start=1) if "content_block" in event]
+    expect(seen["taken"], starts, "how many events you had taken at each value")
+    case.because('An empty label is still an entry. "Working" is for a name that has none.')
+    labels = {blocks[0]["name"]: ""}
+    seen = case.observe(f"the same calls; labels={labels}", events=events, labels=labels)
+    require(not any(seen["values"]), "no words for these calls", seen["values"])
 
 
 @customer_feed.check
@@ -136,7 +147,7 @@ def does_not_wait(case: Case) -> None:
     seen = case.observe(f"a stream of {len(events)} events", events=events, labels={})
     expect(seen["taken"], list(texts_in(events)), "how many events you had taken at each value")
     case.because("Spaces and line breaks are text too. Without them, the words run together.")
-    pieces = ["Hello,", " ", case.word(), "\n\n"]
+    pieces = ["Hello,", " ", " ", case.word(), "\n\n"]
     deltas = [{"type": "text_delta", "text": piece} for piece in pieces]
     events[2:-3] = [{"type": "content_block_delta", "index": 0, "delta": one} for one in deltas]
     seen = case.observe(f"text in the pieces {pieces}", events=events, labels={})
@@ -192,6 +203,11 @@ def drops_an_emptied_message(case: Case) -> None:
     expect(case.observe(str(messages), messages=messages)["copy"], [last])
     messages = [last, turn(redacted_block(case), thinking_block(case))]
     expect(case.observe(str(messages), messages=messages)["copy"], [last])
+    case.because(
+        "Every such message goes, and the others stay as they are, even if they are alike."
+    )
+    messages = [last, turn(thinking_block(case)), turn(redacted_block(case)), last]
+    expect(case.observe(str(messages), messages=messages)["copy"], [last, last])
 
 
 @without_thinking.check
@@ -202,7 +218,7 @@ def leaves_the_history_alone(case: Case) -> None:
 
     Hint: Make a new dict for each message. `messages.copy()` still shares the dicts inside.
     """
-    messages = [turn(thinking_block(case), text_block(case))]
+    messages = [turn(thinking_block(case), text_block(case)), turn(redacted_block(case))]
     seen = case.observe(str(messages), messages=messages)
     expect(seen["original"], messages, "`messages`, after your function ran")
 
@@ -223,7 +239,7 @@ def chat_call(case: Case, index: int, empty: bool = False) -> tuple[list[Json], 
     """The pieces of one call, and the call that they add up to."""
     block = call_block(case)
     arguments = {} if empty else block["input"]
-    first, *rest = [""] if empty else cut_up(case, json.dumps(arguments))
+    first, *rest = [""] if empty else cut_up(case, json.dumps(arguments, ensure_ascii=False))
     function = {"name": block["name"]} | ({} if empty else {"arguments": first})
     pieces = [{"index": index, "id": (call_id := case.word("call_")), "function": function}]
     pieces += [{"index": index, "function": {"arguments": piece}} for piece in rest]
@@ -261,13 +277,14 @@ def sorts_mixed_calls(case: Case) -> None:
     the end.
     """
     (first, a), (second, b) = chat_call(case, 0), chat_call(case, 1)
-    for each in (1, 2):
+    for each in (1, 2, 3):
         # The ids swap places, so that their order is no guide.
         a["id"], b["id"] = first[0]["id"], second[0]["id"] = b["id"], a["id"]
         given = f"two interleaved calls, of which index 1 starts first; pieces in a chunk: {each}"
         expect(case.observe(given, chunks=chunks_of(in_turns(second, first), each=each)), [a, b])
     (tenth, c), (third, d) = chat_call(case, 10), chat_call(case, 2)
-    given = "calls with the indexes 10, 2, 0 and 1"
+    c["name"] = tenth[0]["function"]["name"] = d["name"]
+    given = "calls with the indexes 10, 2, 0 and 1, of which the first two are to the same tool"
     expect(case.observe(given, chunks=chunks_of(tenth + third + first + second)), [a, b, d, c])
 
 
@@ -284,10 +301,10 @@ def copes_with_empty_parts(case: Case) -> None:
     chunks = [*chunks_of(pieces), {"choices": [], "usage": {"total_tokens": 9}}]
     expect(case.observe(str(chunks), chunks=chunks), [whole])
     case.because("A fragment can end anywhere, so its spaces may be part of a value.")
-    fragments = ['{"city": "New', " ", 'York"}']
+    fragments = ['{"city": "New', " ", 'York", "zip": 1', "0", "0", "01}"]
     pieces += [{"index": 0, "function": {"arguments": fragment}} for fragment in fragments]
     got = case.observe(f"a chunk for each of {pieces}", chunks=chunks_of(pieces))
-    expect(got, [whole | {"arguments": {"city": "New York"}}])
+    expect(got, [whole | {"arguments": {"city": "New York", "zip": 10001}}])
 
 
 @join_chunks.check
@@ -382,11 +399,18 @@ OVERLOADED = b'event: error\ndata: {"type": "error", "error": {"type": "overload
 
 
 def expect_screen(
-    case: Case, given: str, requests: int, ending: str | None, **trouble: int
+    case: Case,
+    given: str,
+    requests: int,
+    ending: str | None,
+    text: str | None = None,
+    thinking: str = "",
+    **trouble: int,
 ) -> Json:
-    text = f"Your order {case.word()} is on its way."
-    stops = {"max_tokens": "length", "refusal": "refusal"}
-    fields = {"text": text, "stop": stops.get(ending or "", "end")}
+    if text is None:
+        text = f"Your order {case.word()} is on its way."
+    stops = {"max_tokens": "length", "refusal": "refusal", "stop_sequence": "stop_sequence"}
+    fields = {"text": text, "stop": stops.get(ending or "", "end"), "thinking": thinking}
     seen: Json = case.observe(given, fields=fields, **trouble)
     returned = ending and f"a message that ends in {ending}"
     wanted = {"requests": requests, "screen": text if ending else "", "returned": returned}
@@ -439,6 +463,11 @@ def gives_up_in_time(case: Case) -> None:
     """
     expect_screen(case, "every stream is cut; attempts=4", 4, None, cuts=99, attempts=4)
     expect_screen(case, "an APIError; attempts=1", 1, None, errors=99, attempts=1)
+    expect_screen(
+        case, "text and then an APIError, twice; attempts=2", 2, None, midway=2, attempts=2
+    )
+    given = "an APIError, then cut streams; attempts=2"
+    expect_screen(case, given, 2, None, errors=1, cuts=99, attempts=2)
 
 
 @stream_whole.check
@@ -449,8 +478,12 @@ def accepts_any_stop_reason(case: Case) -> None:
 
     Hint: Test `stop_reason is not None`, and not for particular reasons.
     """
-    for ending in ("max_tokens", "refusal"):
+    for ending in ("max_tokens", "refusal", "stop_sequence"):
         expect_screen(case, f"a reply that ends in {ending}", 1, ending)
+    case.because("A whole reply may have blank text, or none. Show the text as it is, and no more.")
+    for text in ("\n\n", ""):
+        given = f"a reply with thinking and the text {text!r}, which ends in max_tokens"
+        expect_screen(case, given, 1, "max_tokens", text=text, thinking="Let me see.")
 
 
 @lesson.exercise(
@@ -466,7 +499,7 @@ def rebuild_turn(answer: Any, events: list[Json]) -> Any:
 
 
 def expect_blocks(case: Case, given: str, blocks: list[Json], mixed: bool = False) -> None:
-    stop = "tool_use" if blocks[-1]["type"] == "tool_use" else "end_turn"
+    stop = "tool_use" if blocks and blocks[-1]["type"] == "tool_use" else "end_turn"
     expect(case.observe(given, events=stream_of(case, blocks, stop, mixed)), blocks)
 
 
@@ -497,9 +530,14 @@ def keeps_all_thinking(case: Case) -> None:
     case.because("Providers add kinds of block and new fields, and expect to get them back.")
     blocks = [
         {"type": case.word("kind_"), "n": 1},
+        call_block(case) | {"type": "server_tool_use"},
         call_block(case) | {"caller": {"type": "direct"}},
     ]
-    expect_blocks(case, "a block of a new kind, and a call with one more field", blocks)
+    expect_blocks(
+        case,
+        "a block of a new kind, a server_tool_use with input, and a call with one more field",
+        blocks,
+    )
 
 
 @rebuild_turn.check
@@ -514,6 +552,10 @@ def keeps_calls_apart(case: Case) -> None:
     expect_blocks(case, "three interleaved calls; the last has no arguments", blocks, mixed=True)
     blocks = [text_block(case), text_block(case)]
     expect_blocks(case, "two interleaved blocks of text", blocks, mixed=True)
+    case.because("Every piece counts, even one that is all spaces, or the same as the one before.")
+    wide = f"a{' ' * 18}b"
+    blocks = [{"type": "text", "text": wide}, call_block(case) | {"input": {"note": wide}}]
+    expect_blocks(case, f"text and a call that both hold {wide!r}", blocks)
 
 
 @rebuild_turn.check
@@ -534,3 +576,5 @@ def refuses_an_unfinished_turn(case: Case) -> None:
         ("text, then a refusal", stream_of(case, [text_block(case)], "refusal")),
     ):
         expect(case.observe(given, events=sent), None)
+    case.because("A turn that ends properly with no blocks is finished. Its list is empty.")
+    expect_blocks(case, "no blocks, and then end_turn", [])

@@ -16,6 +16,8 @@ ANSWERS = {
             ("ignores_the_arguments", 'session["role"]', '(call["arguments"] | session)["role"]'),
             ("fails_closed", 'rank[needs[call["name"]]]', 'rank.get(needs[call["name"]], 0)'),
             ("fails_closed", 'session["role"]', 'session.get("role", "guest")'),
+            ("fails_closed", 'session["role"]', 'session["role"].strip()'),
+            ("fails_closed", 'call["name"]', 'call["name"].lower()'),
         ],
     ),
     "may_email": Answers(
@@ -40,6 +42,12 @@ ANSWERS = {
             ),
             ("refuses_a_second_address", "return False", "pass"),
             ("refuses_a_second_address", "not name or ", ""),
+            ("refuses_a_second_address", "set(name)", 'set(name.removesuffix("\\n"))'),
+            (
+                "refuses_look_alikes",
+                "domain == staff_domain.casefold()",
+                "domain in staff_domain.casefold()",
+            ),
         ],
     ),
     "search_orders": Answers(
@@ -59,6 +67,7 @@ ANSWERS = {
                 "any(db.execute('select 1 where ? like ?', (r[1], f'%{text}%')))",
             ),
             ("allows_three_columns", "(sort_by)", "(sort_by.split()[0].strip(','))"),
+            ("finds_and_sorts", "r[column]", "str(r[column])"),
         ],
     ),
     "jail": Answers(
@@ -82,6 +91,11 @@ ANSWERS = {
                 "refuses_hidden_files",
                 'os.sep + "." in full[len(base):]',
                 'Path(full).name[0] == "."',
+            ),
+            (
+                "refuses_hidden_files",
+                'os.sep + "." in full',
+                'name.startswith(".g") or os.sep + "." in full',
             ),
         ],
     ),
@@ -107,6 +121,8 @@ ANSWERS = {
             ("finds_keys_in_text", "(?<![A-Za-z0-9])", ""),
             ("finds_keys_in_text", "json.dumps(value))", "json.dumps(value), count=1)"),
             ("finds_keys_in_text", "json.dumps(value))", "json.dumps(value), count=2)"),
+            ("finds_keys_in_text", "{8,}", "{8,}\\b"),
+            ("matches_parts_of_keys", '"password"', '"pass"'),
         ],
     ),
     "safe_fetch": Answers(
@@ -133,6 +149,9 @@ ANSWERS = {
             ("checks_each_redirect", "if not ip_address", "if not hops and not ip_address"),
             ("checks_each_redirect", "hops + 1", "hops"),
             ("visits_what_it_checked", ", address=ip", ""),
+            ("checks_each_redirect", "if page.redirect else", "if not page.text else"),
+            ("checks_each_redirect", "urljoin(url,", 'urljoin("http://news.example",'),
+            ("checks_each_redirect", "if not ip_address", "if hops < 3 and not ip_address"),
         ],
     ),
 }

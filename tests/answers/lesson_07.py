@@ -34,6 +34,8 @@ ANSWERS = {
             ("shows_examples", "order_id=2", 'order_id="2"'),
             ("shows_examples", "2031-01-31", "Friday"),
             ("shows_examples", "2031-01-31", "2031-31-01"),
+            ("explains_itself", "return_order", "return_"),
+            ("has_the_right_schema", '"wrong_size"]', '"wrong_size", "other"]'),
         ],
     ),
     "photo_result": Answers(
@@ -52,6 +54,8 @@ ANSWERS = {
             ("refuses_other_files", "not kind or ", ""),
             ("keeps_to_the_size", "> most", ">= most"),
             ("keeps_to_the_size", "len(data)", "len(b64encode(data))"),
+            ("keeps_to_the_size", "or len(data)", 'or kind == "png" and len(data)'),
+            ("refuses_other_files", 'data[:4] == b"\\x89PNG"', 'data[1:4] == b"PNG"'),
         ],
     ),
     "careful_notes": Answers(
@@ -83,6 +87,8 @@ ANSWERS = {
             ("notices_a_change", ".get(name) != hash(self.notes[name])", ".get(name) is None"),
             ("handles_new_notes", "self.read(name)", "pass"),
             ("handles_new_notes", "name in self.notes and ", ""),
+            ("notices_a_change", "hash(self.notes[name])", "hash(self.notes[name].strip())"),
+            ("handles_new_notes", "] = text", "] = text.strip()"),
         ],
     ),
     "breaking_changes": Answers(
@@ -112,6 +118,12 @@ ANSWERS = {
                 '== "object" and n not in new.get("required", ())',
             ),
             ("looks_inside_objects", 'at + n + "."', 'n + "."'),
+            ("compares_types_and_enums", "any(v not in", "any(v and v not in"),
+            (
+                "looks_inside_objects",
+                'yield from breaks(a, b, at + n + ".")',
+                'return (yield from breaks(a, b, at + n + "."))',
+            ),
         ],
     ),
 }

@@ -19,6 +19,12 @@ ANSWERS = {
             ("gives_the_topic", 'getattr(item, "content", None) or []', "item.content"),
             ("reports_a_refusal", '"refusal"):', '"refusal") and r.status != "completed":'),
             ("distrusts_the_unfinished", '== "completed"', '!= "incomplete"'),
+            ("reports_a_refusal", 'getattr(item, "content", None) or []', "item.content or []"),
+            (
+                "distrusts_the_unfinished",
+                "return r.output_parsed.topic if",
+                "topic = r.output_parsed.topic\n    return topic if",
+            ),
         ],
     ),
     "Shipment": Answers(
@@ -38,6 +44,8 @@ ANSWERS = {
             ("refuses_mixed_routes", 'Literal["home"]', "str"),
             ("refuses_mixed_routes", '["home"], ...', '["home"], "home"'),
             ("refuses_bad_lines", "quantity=(int", "quantity=(float"),
+            ("refuses_bad_lines", "sku=(str", "sku=(Optional[str]"),
+            ("refuses_mixed_routes", "number=(int", "number=(Optional[int]"),
         ],
     ),
     "parse_with_room": Answers(
@@ -63,6 +71,7 @@ ANSWERS = {
             ("does_not_repeat_in_vain", "except ValueError", "except ValidationError"),
             ("does_not_repeat_in_vain", 'r.stop_reason == "max_tokens" and ', ""),
             ("does_not_repeat_in_vain", '== "end_turn"', '!= "max_tokens"'),
+            ("doubles_the_room", '== "end_turn"', '== "end_turn" or room == 800'),
         ],
     ),
     "quoted_topic": Answers(
@@ -88,6 +97,8 @@ ANSWERS = {
             ("asks_again", "Exact words, please", "No"),
             ("asks_again", "quote: str", "quote: str = email"),
             ("gives_up_after_two", "max_retries=1", "max_retries=2"),
+            ("asks_again", "topic: str", 'topic: str = ""'),
+            ("asks_again", "topic: str", "topic: str | None"),
         ],
     ),
     "product_cards": Answers(
@@ -128,6 +139,9 @@ ANSWERS = {
             ("drops_inventions", " if s in known", ""),
             ("knows_when_to_stop", '!= "completed"', '== "incomplete"'),
             ("knows_when_to_stop", "range(4)", "range(5)"),
+            ("asks_for_both", "+= r.output", '+= [i for i in r.output if i.type != "message"]'),
+            ("drops_inventions", "json.dumps(new)", 'json.dumps(new) if new else "Nothing"'),
+            ("drops_inventions", "rows = []", 'rows = globals().setdefault("ROWS", [])'),
         ],
     ),
 }

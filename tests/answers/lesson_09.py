@@ -16,6 +16,11 @@ ANSWERS = {
             ("forces_a_named_tool", "[name]", "name"),
             ("refuses_other_choices", 'case "required"', 'case "required" | "any"'),
             ("refuses_other_choices", "raise ValueError(choice)", 'return {"mode": "AUTO"}'),
+            (
+                "refuses_other_choices",
+                "match choice:",
+                "match choice.strip() if isinstance(choice, str) else choice:",
+            ),
         ],
     ),
     "answer_gemini": Answers(
@@ -40,6 +45,12 @@ ANSWERS = {
             ("copes_with_missing_keys", 'pop("args", {})', 'pop("args")'),
             ("copes_with_missing_keys", "dict(asked)", 'dict(asked, id=asked.get("id"))'),
             ("reports_a_tool_error", "dict(error=", "dict(output="),
+            ("answers_each_part", 'if "function_call" in p', 'if list(p) == ["function_call"]'),
+            (
+                "copes_with_missing_keys",
+                "for c in calls]",
+                "for n, c in enumerate(calls) if c not in calls[:n]]",
+            ),
         ],
     ),
     "parse_tagged_calls": Answers(
@@ -65,6 +76,11 @@ ANSWERS = {
             ("leaves_what_is_no_call", "TypeError, ", ""),
             ("leaves_what_is_no_call", ' and type(one["arguments"]) is dict', ""),
             ("leaves_what_is_no_call", "</tool_call>)", "(?:</tool_call>|$))"),
+            (
+                "leaves_what_is_no_call",
+                'type(one["name"])',
+                'type(one.get("name", "") if type(one) is dict else 0)',
+            ),
         ],
     ),
     "tame_runner": Answers(
@@ -91,6 +107,14 @@ ANSWERS = {
             ("ends_and_says_so", " max_iterations=4,", ""),
             ("ends_and_says_so", "in last.content)", "in last.content[-1:])"),
             ("ends_and_says_so", '== "end_turn"', '!= "tool_use"'),
+            (
+                "keeps_a_crash_private",
+                "except Exception",
+                "except ToolError:\n            raise\n        except Exception",
+            ),
+            ("ends_and_says_so", "in last.content)", "in last.content).strip()"),
+            ("ends_and_says_so", "in last.content)", "in last.content) or None"),
+            ("ends_and_says_so", '== "end_turn"', 'not in ("tool_use", "max_tokens", "refusal")'),
         ],
     ),
     "chat_to_messages": Answers(
@@ -133,6 +157,7 @@ ANSWERS = {
                 "    runs = ((key[0], ms) for key, ms in runs)",
             ),
             ("cleans_the_ids", ", flags=re.ASCII", ""),
+            ("copes_with_emptiness", 'text=m["content"]', 'text=m["content"].strip()'),
         ],
     ),
 }

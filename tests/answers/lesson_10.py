@@ -21,6 +21,12 @@ ANSWERS = {
             ("labels_each_call", 'block.get("type") == "tool_use"', '"name" in block'),
             ("does_not_wait", "shown, events", "shown, list(events)"),
             ("does_not_wait", "filter(None,", "filter(lambda text: text and text.strip(),"),
+            (
+                "labels_each_call",
+                'labels.get(block["name"], "Working")',
+                'labels.get(block["name"]) or "Working"',
+            ),
+            ("labels_each_call", "labels.get(", "labels.pop("),
         ],
     ),
     "without_thinking": Answers(
@@ -47,6 +53,11 @@ ANSWERS = {
             ("drops_both_kinds", 'not isinstance(m["content"], str)', "True"),
             ("drops_an_emptied_message", ' if m["content"]]', "]"),
             ("leaves_the_history_alone", "json.loads(json.dumps(messages))", "messages.copy()"),
+            (
+                "drops_an_emptied_message",
+                '[m for m in copy if m["content"]]',
+                '[m for n, m in enumerate(copy) if m["content"] and m not in copy[:n]]',
+            ),
         ],
     ),
     "join_chunks": Answers(
@@ -82,6 +93,11 @@ ANSWERS = {
             ),
             ("wants_the_finish_reason", 'reason != "tool_calls"', "not reason"),
             ("wants_the_finish_reason", 'reason != "tool_calls"', 'reason == "length"'),
+            (
+                "copes_with_empty_parts",
+                '[p for p in pieces if p["index"] == index]',
+                '[p for n, p in enumerate(pieces) if p["index"] == index and p not in pieces[:n]]',
+            ),
         ],
     ),
     "stream_whole": Answers(
@@ -112,6 +128,12 @@ ANSWERS = {
             ("gives_up_in_time", "left == 0", "left < 0"),
             ("gives_up_in_time", "screen.clear()", "if left > 1: screen.clear()"),
             ("accepts_any_stop_reason", "reply.stop_reason:", 'reply.stop_reason == "end_turn":'),
+            ("accepts_any_stop_reason", '== "text":', '== "text" and event.text.strip():'),
+            (
+                "accepts_any_stop_reason",
+                "reply.stop_reason:",
+                'reply.stop_reason and reply.content[-1].type == "text":',
+            ),
         ],
     ),
     "rebuild_turn": Answers(
@@ -155,6 +177,13 @@ ANSWERS = {
                 'reasons not in (["end_turn"], ["tool_use"])',
                 "not reasons",
             ),
+            ("keeps_all_thinking", '"input" in block', 'block["type"] == "tool_use"'),
+            (
+                "keeps_calls_apart",
+                'd.get(key, "") for d in own',
+                'd[key] for d in own if d.get(key, "").strip()',
+            ),
+            ("refuses_an_unfinished_turn", "return blocks", "return blocks or None"),
         ],
     ),
 }
