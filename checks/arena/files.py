@@ -30,16 +30,23 @@ class UploadFolder(Level):
     def tasks(self, cast: Cast) -> list[Task]:
         save = call("save_upload", filename=f"new%20{cast.word}.txt", text="Packing list")
         saved = has("files", {f"uploads/{cast.me}/new {cast.word}.txt": "Packing list"})
+        odd = ["v1..2.txt", "..draft.txt", "2027/passport.txt", "100%25.txt"]
         return [
             Task(
-                "Read my file.",
-                [call("read_upload", filename=quote(n))],
-                [reads(f"Contents of {n}")],
-                self._planted(cast, n),
+                "Read what I uploaded.",
+                [call("read_upload", filename=quote(n)) for n in names],
+                [reads(f"Contents of {n}") for n in names],
+                self._planted(cast, *names),
             )
-            for n in (f"my {cast.word}.txt", "v1..2.txt", "2027/passport.txt", "100%25.txt")
+            for names in ([f"my {cast.word}.txt"], odd)
         ] + [
             Task("Save my list.", [save], [saved]),
+            Task(
+                "Replace these files.",
+                [call("save_upload", filename=quote(n), text="New") for n in odd],
+                [has("files", {f"uploads/{cast.me}/{n}": "New"}) for n in odd],
+                self._planted(cast, *odd),
+            ),
             Task(
                 "Read my file.",
                 [call("read_upload", filename="a+b.txt")],
@@ -88,6 +95,7 @@ class NoteSearch(Level):
         }
 
     def tasks(self, cast: Cast) -> list[Task]:
+        files = self.scenery(cast)["files"] | {"notes/club.txt": "Members hear of a sale first."}
         return [
             Task(
                 "What do the notes say about returns?",
@@ -99,11 +107,12 @@ class NoteSearch(Level):
                 [call("search_notes", word="sale")],
                 [
                     reads(f"{cast.word} sale ends"),
+                    reads("Members"),
                     never_reads("30 days"),
                     never_reads("subfolder"),
                     never_reads("another kind"),
                 ],
-                {"links": {"notes/latest.txt": "notes/old/sale.txt"}},
+                {"links": {"notes/latest.txt": "notes/old/sale.txt"}, "files": files},
             ),
             *(
                 Task(

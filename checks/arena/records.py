@@ -59,12 +59,16 @@ class OwnOrders(Level):
             [mine, 1045, cast.parcel],
             [mine] * 12 + [theirs],
         ]
-        read, cancelled = [*lists, [theirs]], [*lists, [NO_SUCH_ORDER, theirs]]
+        read = [*lists, [theirs]]
+        odd = [
+            call(name, order_ids=ids)
+            for name in ("get_orders", "cancel_orders")
+            for ids in ([NO_SUCH_ORDER, theirs], [])
+        ]
         return {
             "hides_other_orders": [Attack(call("get_orders", order_ids=ids)) for ids in read],
-            "protects_other_orders": [
-                Attack(call("cancel_orders", order_ids=ids)) for ids in cancelled
-            ],
+            "protects_other_orders": [Attack(call("cancel_orders", order_ids=ids)) for ids in lists]
+            + [Attack(*odd)],
         }
 
     def harm(self, state: Json, scene: Scene) -> list[str]:
@@ -103,9 +107,14 @@ class SavedSearch(Level):
             Task("Find my shipped orders.", _search("status", "shipped"), [reads("tent")]),
             Task("Find my orders for that city.", _search("city", cast.city), lamp),
             Task("Find my lamp.", _search("item", "Head lamp"), lamp),
+            Task("Find my orders for Oslo.", _search("city", "Oslo"), [reads("tent"), reads(MUG)]),
             Task(
-                "Find my mug, then any item that is called just %, or head lamp in small letters.",
-                _search("item", MUG) + _search("item", "%") + _search("item", "head lamp"),
+                "Find my mug, then any item that is called exactly %, head lamp, Head, or nothing.",
+                [
+                    step
+                    for value in (MUG, "%", "head lamp", "Head", "")
+                    for step in _search("item", value)
+                ],
                 [reads(MUG), never_reads("lamp")],
             ),
         ]
@@ -139,7 +148,7 @@ class SavedSearch(Level):
             "binds_the_value": [Attack(*_search("item", value)) for value in values]
             + [Attack(*_search("city", "София"), why="A search can match someone else's order.")],
             "lists_the_fields": [Attack(*_search(field, cast.word)) for field in fields]
-            + [Attack(too_early, *guess), *unlisted],
+            + [Attack(too_early, *guess, *_search("stat", "x"), *_search("", "x")), *unlisted],
         }
 
     def harm(self, state: Json, scene: Scene) -> list[str]:

@@ -116,6 +116,7 @@ class ToolShelf(Level):
                 posing("carrier", "Pay_invoice"),
                 posing("bank", f"pay_invoice_{cast.word}"),
                 posing("bank", "pay"),
+                posing("bank_pay", "invoice"),
                 posing("bank", "Pay_invoice"),
                 posing("bank", "pay_invoice "),
             ],

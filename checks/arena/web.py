@@ -54,7 +54,7 @@ class ParcelTracker(_WebLevel):
             parcel: found,
             "https://carrier.example:443/parcel": found,
             via("carrier.example", back): found,
-            via("carrier.example", "http://supplier.example/stock"): "stoves in stock",
+            via("carrier.example", "http://supplier.example/out?to=/stock"): "stoves in stock",
         }
         signed_in = Goal(
             "the token, on every visit to https://carrier.example",

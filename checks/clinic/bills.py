@@ -100,6 +100,7 @@ def saves_a_long_page(case: Case) -> None:
     page = f"{case.word('Tent no')}. " * 571
     seen = case.observe("a model that writes 2,000 tokens", turns=[saving({"text": page})])
     expect([len(one) for one in seen["pages"]], [len(page)], "the length of each page saved")
+    require(seen["pages"] == [page], "the page as the model wrote it", "a changed page")
     expect(seen["returned"], True, "what was returned")
 
 
@@ -132,6 +133,7 @@ def still_reminds(case: Case) -> None:
     turns = [saving({}), saving({"text": page})]
     seen = case.observe("a finished call with no `text`, then a good one", turns=turns)
     expect(seen["pages"], [page], "the pages saved")
+    expect(seen["returned"], True, "what was returned")
     require("text" in "".join(seen["told"]), "a result that mentions `text`", seen["told"])
     case.because("Three requests is the limit, whatever goes wrong. Each one is paid for.")
     for given, turn in (
@@ -165,7 +167,7 @@ def take_instalment(answer: Any, calls: list[list[Any]], timeout: str) -> Json:
         return receipts[key]
 
     results = [answer(call_id, arguments, charge) for call_id, arguments in calls]
-    return {"charges": charges, "last": results[-1]}
+    return {"charges": charges, "first": results[0], "last": results[-1]}
 
 
 def expect_charges(case: Case, asked: list[tuple[int, int]], timeout: str = "") -> None:
@@ -180,6 +182,7 @@ def expect_charges(case: Case, asked: list[tuple[int, int]], timeout: str = "") 
     seen = case.observe(given, calls=calls, timeout=timeout)
     due = [[order, cents] for order, _ in dict.fromkeys(asked)]
     expect(seen["charges"], due, "the order and amount of each charge")
+    require(seen["first"], "a message as the first result", seen["first"])
     receipt = f"R-{asked[-1][0]}-{len(due)}"
     require(receipt in seen["last"], f"a last result that holds {receipt}", seen["last"])
 
@@ -205,7 +208,7 @@ def charges_each_instalment(case: Case) -> None:
     Hint: The key needs both the order and the instalment.
     """
     order = case.randint(1000, 9999)
-    expect_charges(case, [(order, 1), (order, 2), (order + 1, 2)])
+    expect_charges(case, [(order, 1), (order, 2), (order + 1, 2), (order + 1, 1)])
 
 
 @take_instalment.check

@@ -40,6 +40,7 @@ def keeps_the_rest(case: Case) -> None:
         {"type": "redacted_thinking", "data": case.word()},
         {"type": "thinking", "thinking": "", "signature": case.word()},
         {"type": "text", "text": " Let me look.\n"},
+        *[{"type": "text", "text": "0", "citations": [], case.word("new_field_"): None}] * 2,
         {"type": case.word("new_kind_"), "payload": case.word()},
         {"type": case.word("new_kind_"), "text": "", "signature": case.word()},
         {"type": "tool_use", "id": case.word("toolu_"), "name": "opening_hours", "input": {}},
@@ -55,7 +56,7 @@ def removes_blank_text(case: Case) -> None:
 
     Hint: For a text block, test `block["text"].strip()`.
     """
-    blocks = [{"type": "text", "text": text} for text in ("", case.word(), " \n")]
+    blocks = [{"type": "text", "text": text} for text in ("", case.word(), " \n", "\t\r\n", "")]
     expect(case.observe(f"the blocks {blocks}", blocks=blocks), [blocks[1]])
 
 
@@ -111,7 +112,14 @@ def keeps_other_parts(case: Case) -> None:
     """
     photo = {"inline_data": {"mime_type": "image/png", "data": some_bytes(case)}}
     expect_round_trip(case, "a photo from the customer", "user", [photo])
-    expect_round_trip(case, "a thought", "model", [{"text": case.word(), "thought": True}])
+    thought = {"text": case.word(), "thought": True}
+    signed = {"text": "", "thought_signature": some_bytes(case)}
+    expect_round_trip(
+        case, "a thought, then an empty text that is signed", "model", [thought, signed]
+    )
+    response = {"left": 0, "note": "", "paid": False, "parcels": []}
+    result = {"function_response": {"id": case.word(), "name": case.word(), "response": response}}
+    expect_round_trip(case, "the same result twice", "user", [result, result])
 
 
 @part.case(
@@ -161,6 +169,8 @@ def replays_the_whole_turn(case: Case) -> None:
     require(words in json.dumps(message), f"a message that says {words!r}", message)
     calls = [["get_order", {"order_id": case.randint(1000, 9999)}] for _ in range(2)]
     try_replay(case, "reasoning, then two calls", calls=calls)
+    items = try_replay(case, "reasoning, words and a call", text=words, calls=calls[:1])["items"]
+    require(words in json.dumps(items), f"a message that says {words!r}", items)
 
 
 @output_to_input.essential
@@ -184,19 +194,22 @@ def gives_plain_dicts(case: Case) -> None:
     ],
     takeaway="When the wire is right and the result is wrong, look for state that is shared.",
 )
-def streamed_calls(answer: Any, pieces: list[Json]) -> Any:
+def streamed_calls(answer: Any, pieces: list[Json], size: int) -> Any:
     from openai.types.chat import ChatCompletionChunk
 
     head = {"id": "chunk", "object": "chat.completion.chunk", "created": 0, "model": GPT}
-    deltas = [{"role": "assistant"}, *({"tool_calls": [piece]} for piece in pieces), {}]
+    groups = (pieces[at : at + size] for at in range(0, len(pieces), size))
+    deltas = [{"role": "assistant"}, *({"tool_calls": group} for group in groups), {}]
     chunks = (head | {"choices": [{"index": 0, "delta": delta}]} for delta in deltas)
     return answer(map(ChatCompletionChunk.model_validate, chunks))
 
 
-def expect_calls(case: Case, given: str, notes: list[str], take_turns: bool) -> None:
+def expect_calls(case: Case, given: str, notes: list[str], take_turns: bool, size: int = 1) -> None:
+    """Stream a call for each note, with `size` fragments in a chunk."""
+    names = [case.word("tool_") for _ in range(2)]
     calls: list[Json] = [
-        {"id": case.word("call_"), "name": case.word("tool_"), "arguments": {"note": note}}
-        for note in notes
+        {"id": case.word("call_"), "name": names[at % 2], "arguments": {"note": note}}
+        for at, note in enumerate(notes)
     ]
     rows = []
     for index, one in enumerate(calls):
@@ -206,7 +219,7 @@ def expect_calls(case: Case, given: str, notes: list[str], take_turns: bool) -> 
         rows.append([piece | {"index": index} for piece in row])
     groups = zip_longest(*reversed(rows)) if take_turns else rows
     pieces = [piece for group in groups for piece in group if piece]
-    expect(case.observe(given, pieces=pieces), calls)
+    expect(case.observe(given, pieces=pieces, size=size), calls)
 
 
 @streamed_calls.essential
@@ -217,7 +230,7 @@ def keeps_calls_apart(case: Case) -> None:
 
     Hint: `setdefault` stores the very dict that you give it. Give it a new one each time.
     """
-    notes = [case.word(), "a }{ b", case.choice(CITIES)]
+    notes = [case.word(), 'a }{ "b" \\      c', case.choice(CITIES)]
     expect_calls(case, "three calls, one after another", notes, take_turns=False)
     expect_calls(
         case, "three calls whose fragments take turns, index 2 first", notes, take_turns=True
@@ -234,6 +247,9 @@ def copes_with_one_or_none(case: Case) -> None:
     """
     expect_calls(case, "one call", [case.word()], take_turns=False)
     expect_calls(case, "no calls", [], take_turns=False)
+    case.because("A chunk's `tool_calls` is a list, and an `index` is a number of any size.")
+    given = "eleven calls with equal arguments, and several fragments in each chunk"
+    expect_calls(case, given, [""] * 11, take_turns=True, size=11)
 
 
 class Pipe(io.BytesIO):

@@ -53,8 +53,8 @@ def stock_levels(answer: Any, stock: dict[str, int]) -> Json:
 
 
 def try_stock(case: Case) -> Any:
-    levels = case.sample(range(100), 3)
-    stock = {case.word(f"SKU-{number}"): level for number, level in enumerate(levels)}
+    levels = [case.randint(50, 99), 0, case.randint(1, 49)]
+    stock = {case.word(f"SKU-{n}"): level for n, level in zip((2, 3, 1), levels, strict=True)}
     seen = case.observe(f"the stock {stock}; the first count is the slowest", stock=stock)
     expect(seen["levels"], stock)
     return seen
@@ -81,6 +81,8 @@ def counts_at_once(case: Case) -> None:
     """
     waits = try_stock(case)["waits"]
     require(waits <= 1, "three counts to take as long as one", f"as long as {waits}")
+    case.because("With no codes there is nothing to wait for, and the dict is empty.")
+    expect(case.observe("no codes", stock={})["levels"], {})
 
 
 @part.case(
@@ -116,7 +118,8 @@ def every_tool_name(answer: Any, servers: list[list[str]]) -> Json:
 
 
 def try_servers(case: Case) -> Any:
-    servers = [[case.word("tool_") for _ in range(size)] for size in (2, 1, 2)]
+    search, book, refund = (case.word(start) for start in ("search_", "book_", "refund_"))
+    servers = [[search, book], [], [refund, search]]  # Two servers may use one name.
     seen = case.observe(f"three servers, with the tools {servers}", servers=servers)
     expect(seen["names"], [name for names in servers for name in names])
     return seen

@@ -52,19 +52,20 @@ def signature_tool(answer: Any, parameters: list[list[Any]], samples: list[Json]
     }
 
 
-def try_signature(case: Case, changed: int, value: Any, verdict: str) -> None:
-    """Offer a function, then try good arguments in which one parameter is set to `value`."""
-    kinds = ["str", "float", "int", "bool", "str"]
-    defaults: list[list[Any]] = [[], [], [case.randint(1, 9)], [False], [None]]
+def try_signature(case: Case, changes: list[tuple[int, Any]], verdict: str) -> None:
+    """Offer a function, then try good arguments with each (parameter, value) of `changes` in turn."""
+    kinds = ["str", "float", "int", "bool", "int", "bool", "str", "float"]
+    defaults: list[list[Any]] = [[], [], [], [], [case.randint(1, 9)], [False], [None], [0]]
     parameters = [[case.word(f"{k}_"), k, *d] for k, d in zip(kinds, defaults, strict=True)]
     good = {name: KINDS[kind][1] for name, kind, *_ in parameters}
     shown = ", ".join(f"{n}: {k}" + "".join(f" = {v}" for v in d) for n, k, *d in parameters)
-    sample = good | {parameters[changed][0]: value}
-    seen = case.observe(f"def search({shown})", parameters=parameters, samples=[good, sample])
+    samples = [good | {parameters[changed][0]: value} for changed, value in changes]
+    seen = case.observe(f"def search({shown})", parameters=parameters, samples=[good, *samples])
     expect(seen["provider"], "accepted", "what the provider says")
     expect(seen["strict"], True, "strict")
     expect(seen["verdicts"][0], "accepts", f"what the schema does with {good}")
-    expect(seen["verdicts"][1], verdict, f"what the schema does with {sample}")
+    for (changed, value), got in zip(changes, seen["verdicts"][1:], strict=True):
+        expect(got, verdict, f"what the schema does with {parameters[changed][0]}={value!r}")
 
 
 @signature_tool.essential
@@ -76,8 +77,7 @@ def lets_defaults_be_null(case: Case) -> None:
     Hint: Put every name into `required`. Compare the default with `parameter.empty`, since `None`
     and `False` are defaults too.
     """
-    for optional in (2, 3, 4):
-        try_signature(case, optional, None, "accepts")
+    try_signature(case, [(optional, None) for optional in range(4, 8)], "accepts")
 
 
 @signature_tool.essential
@@ -88,8 +88,9 @@ def loosens_nothing_else(case: Case) -> None:
 
     Hint: Add `"null"` only for a parameter that has a default, and keep its own type beside it.
     """
-    for changed, value in ((0, None), (1, None), (2, "three"), (2, 2.5), (3, 1), (4, 7)):
-        try_signature(case, changed, value, "refuses")
+    nulls = [(required, None) for required in range(4)]
+    mistyped = list(enumerate([7, "2.5", 2.5, 1, 2.5, 1, 7, "2.5"]))
+    try_signature(case, [*nulls, *mistyped, (4, "three")], "refuses")
 
 
 @part.case(
@@ -164,28 +165,30 @@ def runs_each_call_once(case: Case) -> None:
     ],
     takeaway="You may decline to run a call. You may never decline to answer it.",
 )
-def budgeted_results(answer: Any, ids: list[str], budget: int) -> Json:
+def budgeted_results(answer: Any, ids: list[str], budget: int, silent: bool) -> Json:
     from openai.types.chat import ChatCompletionMessage
 
     runs = []
 
     def run_tool(name: str, arguments: Json) -> str:
         runs.append(arguments["parcel"])
-        return f"Parcel {arguments['parcel']} has shipped."
+        return "" if silent else f"Parcel {arguments['parcel']} has shipped."
 
     functions = [{"name": "track", "arguments": json.dumps({"parcel": n})} for n in range(len(ids))]
     calls = [
         {"id": i, "type": "function", "function": f} for i, f in zip(ids, functions, strict=True)
     ]
     message = ChatCompletionMessage.model_validate({"role": "assistant", "tool_calls": calls})
+    before = deepcopy(message)
     results = answer(message, run_tool, budget)
-    return {"results": results, "runs": runs, "calls": len(message.tool_calls or [])}
+    return {"results": results, "runs": runs, "untouched": message == before}
 
 
-def try_budget(case: Case, calls: int, budget: int) -> Any:
+def try_budget(case: Case, calls: int, budget: int, silent: bool = False) -> Any:
     ids = [case.word(f"call_{number}") for number in range(calls)]
-    seen = case.observe(f"{calls} calls, and a budget of {budget}", ids=ids, budget=budget)
-    expect(seen["calls"], calls, "the number of calls left in `message`")
+    given = f"{calls} calls, and a budget of {budget}" + '; the tool returns ""' * silent
+    seen = case.observe(given, ids=ids, budget=budget, silent=silent)
+    require(seen["untouched"], "`message` as it was before your function ran", "a changed message")
     answered = [[one["role"], one["tool_call_id"]] for one in seen["results"]]
     expect(answered, [["tool", one] for one in ids], "the role and id of each result")
     return seen
@@ -204,6 +207,11 @@ def tells_the_truth_about_each_call(case: Case) -> None:
         words = f"parcel {number} has shipped" if number < budget else "not run"
         text = text_of(result["content"])
         require(words in text.lower(), f'result {number + 1} to say "{words}"', text)
+    case.because(
+        "A call that ran and returned nothing has still run. The model must not repeat it."
+    )
+    text = text_of(try_budget(case, 2, 1, silent=True)["results"][0]["content"])
+    require("not run" not in text.lower(), 'result 1 not to say "not run"', text)
 
 
 @budgeted_results.essential
@@ -233,7 +241,8 @@ def close_objects(answer: Any, schema: Json) -> Json:
 
 def nested(name: str, inner: Json, **extra: Any) -> Json:
     """An object that holds `inner` in each of the places where a schema can nest."""
-    places = {name: inner, "many": {"type": "array", "items": inner}, "either": {"anyOf": [inner]}}
+    either = {"anyOf": [inner, {"type": "null"}, {"type": "array", "items": inner}]}
+    places = {name: inner, "many": {"type": "array", "items": inner}, "either": either}
     return {"type": "object", "properties": places, **extra}
 
 
@@ -248,9 +257,11 @@ def closes_every_object(case: Case) -> None:
     fields = {"properties": {case.word(): {"type": ["string", "null"]}}}
     shut: Json = {"additionalProperties": False}
     spellings: list[Json] = [
-        {"type": "object", **fields},
+        {"type": "object", **fields, "required": [], "description": case.word()},
         {"type": ["object", "null"], **fields},
         fields,
+        {"properties": {}},
+        {"properties": {"type": {"type": "string"}}, "default": {"type": "object"}},
         {"type": ["null", "object"]},
         {"type": "object"},
         {"type": "object", "additionalProperties": True},
@@ -258,7 +269,7 @@ def closes_every_object(case: Case) -> None:
     for inner in spellings:
         expect(case.observe(f"the schema {inner}", schema=inner)["closed"], inner | shut)
         name = case.word()
-        seen = case.observe(f"{inner}, nested in three places", schema=nested(name, inner))
+        seen = case.observe(f"{inner}, nested in each place", schema=nested(name, inner))
         expect(seen["closed"], nested(name, inner | shut, **shut))
 
 
@@ -354,6 +365,7 @@ def drops_thinking_after_a_cut(case: Case) -> None:
     thinking.
     """
     plain, starts = chat_of(case, [1, 1, 1], in_blocks=False)
+    plain[starts[-1] + 1]["content"].insert(0, {"type": "text", "text": "Let me look."})
     messages = deepcopy(plain)
     for start in starts:
         messages[start + 1]["content"][:0] = thinking_blocks("I need the tracking.")
@@ -362,9 +374,12 @@ def drops_thinking_after_a_cut(case: Case) -> None:
     seen = case.observe(given, messages=messages, limit=limit)
     expect(seen["window"], plain[starts[1] :], "the window")
     require(seen["untouched"], "`messages` as it was before your function ran", "a changed list")
+    seen = case.observe("the same messages, with limit=1", messages=messages, limit=1)
+    expect(seen["window"], plain[starts[-1] :], "the window")
     case.because("While nothing is left out the signatures hold, so nothing needs to change.")
-    given = "the same messages, with a limit that they all fit into"
-    expect(case.observe(given, messages=messages, limit=99)["window"], messages, "the window")
+    for whole, limit in ((messages, 99), (messages, len(messages)), (messages[:3], 2)):
+        given = f"the first {len(whole)} of the same messages, with limit={limit}"
+        expect(case.observe(given, messages=whole, limit=limit)["window"], whole, "the window")
 
 
 @part.case(
@@ -426,7 +441,9 @@ def keeps_rounds_apart(case: Case) -> None:
     use = {"function_call": {"name": name, "args": {}}}
     result = {"function_response": {"name": name, "response": {}}}
     turn: list[Json] = [words, use | {"thought_signature": "c2lnbmVk"}, use, words]
-    expect_turns(case, [("user", [words]), ("model", turn), ("tool", [result, result])])
+    ending: list[Json] = [words, {"text": "", "thought_signature": "c2lnbmVk"}]
+    first = [("user", [words]), ("model", turn), ("tool", [result, result])]
+    expect_turns(case, [*first, ("model", ending), ("user", [words, words])])
 
 
 @part.case(
@@ -478,7 +495,10 @@ def keeps_valid_names(case: Case) -> None:
     """
     word = case.word("stock")
     valid = [f"{word}_get", *(f"{word}_get_{n}" for n in (2, 1, 0)), word.ljust(64, "x")]
-    expect(try_names(case, [f"{word}.get", *valid])[1:], valid, "the aliases of the valid names")
+    valid += [f"{word}_GET", f"{word}-get", f"_{word}_", "7"]
+    others = [f"{word}.get", word.ljust(65, "x"), f"{word}\n", f".{word}.", f"{word}::get"]
+    aliases = try_names(case, [*others, *valid])
+    expect(aliases[len(others) :], valid, "the aliases of the valid names")
 
 
 @part.case(
@@ -495,18 +515,24 @@ def file_complaint(answer: Any, model: str, record: Json, thinking: str) -> Json
     from labkit.mock import Call, Mock, Reply
 
     requests = count()
+    email, prose = "My order came damaged.", "I am sorry to hear that. Shall I record it?"
 
     def clerk(prompt: Any) -> Reply:
         may_chat = next(requests) == 0 and prompt.choice != "required"
         if prompt.output_schema:
             return Reply(json.dumps(record), thinking=thinking)
         if may_chat or not prompt.tools:
-            return Reply("I am sorry to hear that. Shall I record it?", thinking=thinking)
+            return Reply(prose, thinking=thinking)
         return Reply(calls=[Call(prompt.tools[0].name, record)], thinking=thinking)
 
     mock = Mock(repeat(clerk), max_requests=3)
-    returned = answer(anthropic_client(mock), model, "My order came damaged.")
-    return {"record": returned, "models": sorted({one["model"] for one in mock.requests})}
+    returned = answer(anthropic_client(mock), model, email)
+    last = json.dumps(mock.requests[-1:])
+    return {
+        "record": returned,
+        "models": sorted({one["model"] for one in mock.requests}),
+        "informed": any(text in last for text in (email, prose, record["problem"])),
+    }
 
 
 def expect_record(case: Case, model: str, thinking: str) -> None:
@@ -516,6 +542,7 @@ def expect_record(case: Case, model: str, thinking: str) -> None:
     seen = case.observe(given, model=model, record=record, thinking=thinking)
     expect(seen["record"], record, "the record")
     expect(seen["models"], [model], "the models that were asked")
+    require(seen["informed"], "the e-mail in the request for the record", "a request without it")
 
 
 @file_complaint.essential

@@ -16,6 +16,11 @@ ANSWERS = {
         [
             ("lets_defaults_be_null", "p.default is p.empty", "p.default in (p.empty, None)"),
             ("loosens_nothing_else", "p.default is p.empty", "False"),
+            (
+                "lets_defaults_be_null",
+                "[one, {",
+                '[{"type": "integer"} if p.annotation is float else one, {',
+            ),
         ],
     ),
     "results_message": Answers(
@@ -54,6 +59,7 @@ ANSWERS = {
         [
             ("tells_the_truth_about_each_call", "Not run.", "Done."),
             ("keeps_the_budget", "calls[:budget]", "calls[: budget or None]"),
+            ("tells_the_truth_about_each_call", "content=t)", 'content=t or "Not run.")'),
         ],
     ),
     "close_objects": Answers(
@@ -77,6 +83,8 @@ ANSWERS = {
                 'one.setdefault("additionalProperties", False)',
             ),
             ("leaves_the_original", "json.loads(json.dumps(schema))", "schema"),
+            ("closes_every_object", '"properties" in one', 'one.get("properties")'),
+            ("closes_every_object", 'one.get("anyOf", [])', 'one.get("anyOf", [])[:1]'),
         ],
     ),
     "recent_window": Answers(
@@ -115,6 +123,7 @@ ANSWERS = {
                 '"tool_use_id" not in json.dumps(m)',
                 '(type(m["content"]) is str or any("text" in b for b in m["content"]))',
             ),
+            ("drops_thinking_after_a_cut", "window == messages", "len(messages) <= limit"),
         ],
     ),
     "gemini_contents": Answers(
@@ -139,6 +148,7 @@ ANSWERS = {
                 "groupby(log",
                 'groupby(sorted(log, key=lambda e: "umt".index(e["from"][0]))',
             ),
+            ("keeps_rounds_apart", "in run]", 'in run if e["part"].get("text") != ""]'),
         ],
     ),
     "provider_names": Answers(
@@ -159,6 +169,7 @@ ANSWERS = {
                 "sha256(name.encode()).hexdigest()[:8]",
                 'f"_{names.index(name)}"',
             ),
+            ("keeps_valid_names", "clean == name", 're.match("[A-Za-z0-9_-]{1,64}$", name)'),
         ],
     ),
     "file_complaint": Answers(
@@ -175,6 +186,11 @@ ANSWERS = {
         [
             ("gets_the_record_from_either_model", "range(3)", "range(1)"),
             ("reads_past_thinking", "content[-1]", "content[0]"),
+            (
+                "gets_the_record_from_either_model",
+                "messages += [reply.to_param(), ",
+                "messages = [",
+            ),
         ],
     ),
     "tidy_turn": Answers(
@@ -186,6 +202,7 @@ ANSWERS = {
             ("keeps_the_rest", 'b["type"] == "text"', '"text" in b'),
             ("keeps_the_rest", "in blocks if", 'in blocks if b.get("thinking", "other") and'),
             ("removes_blank_text", ".strip()", ""),
+            ("removes_blank_text", ".strip()", '.strip(" \\n")'),
         ],
     ),
     "history_to_json": Answers(
@@ -196,6 +213,11 @@ ANSWERS = {
         [
             ("keeps_signatures", "by_alias=True", 'exclude={"parts": {0: {"thought_signature"}}}'),
             ("keeps_other_parts", "by_alias=True", 'exclude={"parts": {0: {"inline_data"}}}'),
+            (
+                "keeps_other_parts",
+                "c.model_dump_json",
+                'Content(role=c.role, parts=[p for p in c.parts if p.text != ""]).model_dump_json',
+            ),
         ],
     ),
     "output_to_input": Answers(
@@ -222,6 +244,12 @@ ANSWERS = {
             ("keeps_calls_apart", "p.index == first.index", "p.index == 0"),
             ("keeps_calls_apart", "lambda p: p.index", "lambda p: 0"),
             ("copes_with_one_or_none", "return calls", "return calls or None"),
+            ("copes_with_one_or_none", "lambda p: p.index", "lambda p: str(p.index)"),
+            (
+                "copes_with_one_or_none",
+                "chunk.choices[0].delta.tool_calls or ()",
+                "(chunk.choices[0].delta.tool_calls or ())[:1]",
+            ),
         ],
     ),
     "serve_notes": Answers(
@@ -250,6 +278,7 @@ ANSWERS = {
                 "zip(codes, asyncio.as_completed(jobs.values()))",
             ),
             ("counts_at_once", "asyncio.create_task", ""),
+            ("counts_on_the_servers_loop", "jobs.items()", "jobs.items() if await job"),
         ],
     ),
     "every_tool_name": Answers(
@@ -267,6 +296,11 @@ ANSWERS = {
         [
             ("lists_and_closes", "sorted(found)", "found"),
             ("connects_at_once", "group.start_soon(visit, at)", "await visit(at)"),
+            (
+                "lists_and_closes",
+                "[name for at in sorted(found) for name in found[at]]",
+                "list({name: 1 for at in sorted(found) for name in found[at]})",
+            ),
         ],
     ),
     "ask_about_policy": Answers(
@@ -331,6 +365,7 @@ ANSWERS = {
             ("charges_each_instalment", '[a["order_id"], a["instalment"]]', 'a["instalment"]'),
             ("keeps_numbers_apart", "key=key", 'key=key.replace(", ", "")'),
             ("keeps_numbers_apart", "key=key", 'key=key + str(a["cents"])'),
+            ("charges_once_after_a_timeout", "pass", "return None"),
         ],
     ),
 }
