@@ -189,11 +189,12 @@ def answer_call(answer: Any, call_id: str, arguments: Json, value: Json) -> Json
     return {"item": answer(item, forecast), "runs": runs}
 
 
-def try_forecast(case: Case) -> tuple[Json, Json]:
+def try_forecast(case: Case, **changes: Json) -> tuple[Json, Json]:
     inputs: Json = {
         "call_id": case.word("call_"),
         "arguments": {"days": case.randint(2, 9), "hourly": True, "city": case.choice(CITIES)},
         "value": {"celsius": case.randint(-9, 30), "windy": False, "warning": None},
+        **changes,
     }
     given = "call {call_id} to forecast(city, days, hourly), with the arguments {arguments}"
     return inputs, case.observe(given.format(**inputs), **inputs)
@@ -208,6 +209,9 @@ def runs_the_function(case: Case) -> None:
     Hint: `json.loads(item.arguments)` gives a dict, and `**` passes it by name.
     """
     inputs, seen = try_forecast(case)
+    expect(seen["runs"], [inputs["arguments"]], "the calls that the function received")
+    case.because('Values such as `0`, `false` and `""` are arguments too.')
+    inputs, seen = try_forecast(case, arguments={"hourly": False, "city": "", "days": 0})
     expect(seen["runs"], [inputs["arguments"]], "the calls that the function received")
 
 
@@ -234,6 +238,9 @@ def outputs_json(case: Case) -> None:
     """
     inputs, seen = try_forecast(case)
     expect(from_json(seen["item"].get("output")), inputs["value"], "the output, read back as JSON")
+    case.because("An empty dict is a result too, and its JSON text is `{}`.")
+    _, seen = try_forecast(case, value={})
+    expect(from_json(seen["item"].get("output")), {}, "the output, read back as JSON")
 
 
 @lesson.exercise(
@@ -348,13 +355,14 @@ def round_trip(answer: Any, question: str, turns: list[Json], value: Json) -> Js
 
     mock, runs = scripted(turns), []
 
-    def get_weather(city: str) -> Json:
-        runs.append(city)
+    def get_weather(city: str = "here", hourly: bool = True) -> Json:
+        runs.append({"city": city, "hourly": hourly})
         return value
 
     client = anthropic_client(mock)
     split_texts(client)
-    schema = {"type": "object", "properties": {"city": {"type": "string"}}, "required": ["city"]}
+    properties = {"city": {"type": "string"}, "hourly": {"type": "boolean"}}
+    schema = {"type": "object", "properties": properties}
     definition = {"name": "get_weather", "description": "Get the weather.", "input_schema": schema}
     return {
         "answer": answer(client, question, definition, get_weather),
@@ -370,9 +378,11 @@ def try_a_call(case: Case, given: str, first: Json, last: Json) -> tuple[Json, J
         "question": f"Weather in {city}?",
         "value": {"celsius": case.randint(-9, 30), "windy": True},
     }
-    turns = [first | {"calls": [["get_weather", {"city": city}]]}, last]
+    arguments = {"hourly": False, "city": city}
+    turns = [first | {"calls": [["get_weather", arguments]]}, last]
+    given += f"\nThe call is to get_weather(city, hourly), with the arguments {arguments}."
     seen = case.observe(given, turns=turns, **inputs)
-    expect(seen["runs"], [city], "the cities that the function was called with")
+    expect(seen["runs"], [arguments], "the calls that the function received")
     return inputs, seen
 
 
@@ -418,12 +428,19 @@ def allows_a_direct_answer(case: Case) -> None:
 
     Hint: Look at `reply.stop_reason` before you look for a call.
     """
-    text = f"Hello, {case.word('guest ')}!"
+    text = f" Hello, {case.word('guest ')}!\n"
     given = "a model that answers without the tool"
     turn = {"thinking": "A greeting.", "text": text.replace(", ", ", | ")}
     seen = case.observe(f"{given}, in two text blocks", question="Hello", turns=[turn], value={})
     got = {"returned": seen["answer"], "requests": len(seen["requests"]), "runs": len(seen["runs"])}
     expect(got, {"returned": text, "requests": 1, "runs": 0})
+    case.because("A call with no arguments is still a call, and an empty dict is still a result.")
+    turns = [{"calls": [["get_weather", {}]]}, {"text": text}]
+    given = "a call with no arguments, for which the function returns {}; then an answer"
+    seen = case.observe(given, question="Weather?", turns=turns, value={})
+    sent = [from_json(result["content"]) for result in seen["results"]]
+    expect(sent, [{}], "the results in your last request")
+    expect(seen["answer"], text, "what you returned")
 
 
 @round_trip.check
@@ -437,12 +454,12 @@ def reads_blocks_by_type(case: Case) -> None:
     """
     word = case.word()
     first = {"thinking": "I need the forecast.", "text": "Let me look."}
-    last = {"thinking": "That settles it.", "text": f"Forecast {word}: | mild."}
+    last = {"thinking": "That settles it.", "text": f"Forecast {word}: | mild.\n"}
     given = "a reply of thinking, text and a call; then one of thinking and two text blocks"
     _, seen = try_a_call(case, given, first, last)
     kinds = [block["type"] for block in seen["requests"][-1]["messages"][-2]["content"]]
     expect(kinds, ["thinking", "text", "tool_use"], "the blocks that you sent back")
-    expect(seen["answer"], f"Forecast {word}: mild.", "what you returned")
+    expect(seen["answer"], f"Forecast {word}: mild.\n", "what you returned")
 
 
 @lesson.exercise(
@@ -514,6 +531,7 @@ def refuses_code(case: Case) -> None:
     expect_refusals(case, f"len('{word}')", word, "(1).real", "'ab' * 3", "[1, 2][0]")
     expect_refusals(case, "True + 1", "...", "1 << 4", "~5", "7 % 2", "7 // 2", "1 < 2")
     expect_refusals(case, "True", "None", "'5'", "not 0", "1 and 2", "1, 2", "2j", "1; 2")
+    expect_refusals(case, "-True", "2 * False", "2 ^ 3", "1 if 1 else 2", "abs(-1)")
 
 
 @calculate.check

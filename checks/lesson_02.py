@@ -124,11 +124,12 @@ def lists_the_newest_first(case: Case) -> None:
         result, wanted = try_orders(case, matching, limit=8)
         expect(result["orders"], wanted, "the orders")
     case.because("A status is a value to compare exactly, and not a pattern or a piece of SQL.")
-    rows = [[1, "mug", "packing"], [2, "tent", "Packing"], [3, "lamp", "packing soon"]]
-    for status, ids in (("packing", [1]), ("pack%", []), ("packin_", []), ("' OR ''='", [])):
+    rows = [[1, "mug", "packing"], [2, "tent", "Packing"], [3, "lamp", "packing Al's"]]
+    matches = {"packing": [1], "Packing": [2], "packing Al's": [3]}
+    for status in (*matches, "packing ", "", "pack%", "packin_", "' OR ''='"):
         given = f"status={status!r}, and these rows of id, item and status: {rows}"
         result = case.observe(given, rows=rows, status=status, limit=5)
-        expect([order["id"] for order in result["orders"]], ids, "the ids")
+        expect([order["id"] for order in result["orders"]], matches.get(status, []), "the ids")
 
 
 @recent_orders.check
@@ -254,7 +255,7 @@ def lists_the_real_tools(case: Case) -> None:
 
     Hint: Test `name not in tools` first. `", ".join(tools)` lists their names.
     """
-    for name in (case.word("track_"), "print"):
+    for name in (case.word("track_"), "print", ""):
         text = try_dispatch(case, name, "{}", True)
         listed = all(real in text for real in ("price", "opening_hours", "cancel", "echo"))
         require(listed, "an error that names price, opening_hours, cancel and echo", text)
@@ -307,20 +308,27 @@ def watch_loop(answer: Any, provider: str, turns: list[Json], max_steps: int) ->
         runs.append([name, arguments])
         return f"Result {len(runs)}"
 
-    named = {"name": "get_weather", "description": "Get the weather in a city."}
-    schema = {"type": "object", "properties": {"city": {"type": "string"}}, "required": ["city"]}
-    client, definition = (
-        (anthropic_client(mock), named | {"input_schema": schema})
+    named: list[Json] = [
+        {"name": f"get_{what}", "description": f"Get the {what} in a city."}
+        for what in ("weather", "time")
+    ]
+    properties = {"city": {"type": "string"}, "exact": {"type": "boolean"}}
+    schema = {"type": "object", "properties": properties}
+    client, definitions = (
+        (anthropic_client(mock), [one | {"input_schema": schema} for one in named])
         if provider == "anthropic"
-        else (openai_client(mock), {"type": "function", **named, "parameters": schema})
+        else (
+            openai_client(mock),
+            [{"type": "function", **one, "parameters": schema} for one in named],
+        )
     )
     if provider == "anthropic":
         split_texts(client)
     return {
-        "returned": answer(client, "Where is it warm?", [definition], run_tool, max_steps),
+        "returned": answer(client, "Where is it warm?", definitions, run_tool, max_steps),
         "runs": runs,
         "requests": len(mock.requests),
-        "offers": sum(bool(request.get("tools")) for request in mock.requests),
+        "offers": sum(len(request.get("tools") or []) == len(named) for request in mock.requests),
         "results": [result["content"] for result in results_sent(mock)],
         "answers": [
             one["content"] for one in sorted(results_sent(mock), key=itemgetter("call_id"))
@@ -354,7 +362,7 @@ def gpt_loop(answer: Any, turns: list[Json], max_steps: int = 8) -> Json:
 
 
 def weather_calls(case: Case, count: int) -> list[list[Any]]:
-    return [["get_weather", {"city": city}] for city in case.sample(CITIES, count)]
+    return [["get_weather", {"city": city, "exact": False}] for city in case.sample(CITIES, count)]
 
 
 @claude_loop.essential
@@ -373,7 +381,7 @@ def takes_several_steps(case: Case) -> None:
     expect(
         seen["results"], ["Result 1", "Result 2", "Result 3"], "the results in your last request"
     )
-    expect(seen["offers"], 4, "how many of your requests offered the tools")
+    expect(seen["offers"], 4, "how many of your requests offered all the tools")
     expect(seen["returned"], text, "what you returned")
     history = seen["last"].get("messages") or seen["last"]["input"]
     expect(text_of(history[0]["content"]), "Where is it warm?", "the first message")
@@ -390,8 +398,9 @@ def handles_a_busy_turn(case: Case) -> None:
     Hint: Keep everything that the model sent, and make one result for each call, with that call's
     id.
     """
-    calls, text = weather_calls(case, 2), f"Answer {case.word()}."
-    first = {"thinking": "Two cities.", "text": "Let me look.", "calls": calls}
+    calls = [*weather_calls(case, 1), ["get_time", {}]]
+    text = f" Answer {case.word()}.\n"
+    first = {"thinking": "Two things to find.", "text": "Let me look.", "calls": calls}
     turns = [first, {"thinking": "That settles it.", "text": text}]
     seen = case.observe("a turn of thinking, text and two calls; then an answer", turns=turns)
     expect(seen["runs"], calls, "the calls that run_tool received")
@@ -400,6 +409,16 @@ def handles_a_busy_turn(case: Case) -> None:
     whole = "Let me look." in sent and ('"thinking"' in sent or '"reasoning"' in sent)
     require(whole, "a history that holds the model's thinking and text", json.loads(sent))
     expect(seen["returned"], text, "what you returned")
+    case.because("Every call runs, even if it looks like an earlier one.")
+    turns = [{"calls": calls[:1] * 2}, {"thinking": "There is nothing to add."}]
+    seen = case.observe(
+        "two calls that look alike; then a finished reply with no text", turns=turns
+    )
+    expect(seen["runs"], calls[:1] * 2, "the calls that run_tool received")
+    case.because(
+        'A finished reply with no text gives "". `None` says that the model did not finish.'
+    )
+    expect(seen["returned"], "", "what you returned")
 
 
 @claude_loop.check
@@ -574,7 +593,11 @@ def compares_meaning(case: Case) -> None:
         ("arguments", ['{"ids": [1, 2]}', '{"ids": [2, 1]}', '{"ids": [2, 1]}'], False),
         ("arguments", ['{"a": {"x": 1, "y": 2}}', *['{"a": {"y": 2, "x": 1}}'] * 2], True),
         ("result", ["10%", "60%", "90%"], False),
+        ("result", ["No", "no", "no"], False),
+        ("result", ["no", "no", "no "], False),
+        ("arguments", ['{"q": "a"}', '{"q": "A"}', '{"q": "a"}'], False),
+        ("arguments", ['{"from": 1}', '{"to": 1}', '{"to": 1}'], False),
         ("name", ["find", "track", "locate"], False),
     ):
-        given = f"three steps that differ only in their {key}: {', '.join(values)}"
+        given = f"three steps that differ only in their {key}: {values}"
         expect(case.observe(given, steps=[step | {key: value} for value in values]), stuck)

@@ -212,7 +212,7 @@ def basket_model() -> Any:
     return Basket
 
 
-def basket(case: Case, *quantities: int) -> Json:
+def basket(case: Case, *quantities: int | str) -> Json:
     lines = [{"sku": case.word("SKU-"), "quantity": quantity} for quantity in quantities]
     return {"city": case.choice(CITIES), "lines": lines}
 
@@ -262,6 +262,10 @@ def lists_every_path(case: Case) -> None:
     arguments = {"city": "Oslo", "lines": [{"quantity": 0}]}
     in_order = ["lines.0.sku: Field required", "lines.0.quantity: Input should be greater than 0"]
     expect_problems(case, arguments, *in_order)
+    case.because("Empty arguments need validating too, and two fields can have the same problem.")
+    expect_problems(case, {}, "city: Field required", "lines: Field required")
+    case.because('The class decides what is valid, and this one reads "2" as 2.')
+    expect_problems(case, basket(case, "2"))
 
 
 @problems.check
@@ -329,6 +333,7 @@ def counts_earlier_refunds(case: Case) -> None:
     try_amount(case, 0.01, "0.00", refunded=189.0)
     try_amount(case, 10.26, "10.25", paid=20.5, refunded=10.25)
     try_amount(case, 10.25, None, paid=20.5, refunded=10.25)
+    try_amount(case, 0.001, None)
     try_amount(case, 10.002, "10.00", paid=10.004)
 
 
@@ -340,7 +345,7 @@ def looks_at_the_status(case: Case) -> None:
 
     Hint: Test `!= "delivered"` before anything else, and put the status in the sentence.
     """
-    for status in ("shipped", case.word("held_")):
+    for status in ("shipped", "undelivered", "delivered to the wrong door", case.word("held_")):
         try_amount(case, 5, status, status=status)
 
 
@@ -429,6 +434,15 @@ def explains_and_retries(case: Case) -> None:
     seen = case.observe(given, text="Two, please.", turns=turns, attempts=3)
     expect(seen["value"], good, "what you returned")
     expect(len(seen["results"]), 2, "how many results your last request holds")
+    case.because("The API remembers nothing, so each request needs the text and the tool.")
+    for request in seen["requests"]:
+        expect(text_of(request["messages"][0]["content"]), "Two, please.", "the first message")
+        expect([tool["name"] for tool in request.get("tools", [])], ["record"], "the tools offered")
+    case.because("Empty arguments get another try too, and validation may convert a value.")
+    turns = [recording({}), recording(good | {"lines": [good["lines"][0] | {"quantity": "2"}]})]
+    given = 'a call with no arguments; then a valid call, whose quantity is "2"'
+    seen = case.observe(given, text="Two, please.", turns=turns, attempts=2)
+    expect(seen["value"], good, "what you returned")
 
 
 @extract.check
@@ -457,6 +471,8 @@ def heeds_the_stop_reason(case: Case) -> None:
     """
     for given, turn in (
         ("a valid-looking call, cut off at max_tokens", recording(basket(case, 1), stop="length")),
+        ("a valid-looking call in a refusal", recording(basket(case, 1), stop="refusal")),
+        ("a pause_turn", {"stop": "pause", "text": "Working."}),
         ("a reply with no call", {"text": "Which city?"}),
     ):
         seen = case.observe(given, text="Three things.", turns=[turn], attempts=3)
@@ -529,13 +545,17 @@ def reaches_every_object(case: Case) -> None:
     convert(case, record("box", box={"type": "array", "items": inner}), [{"box": [empty]}], [])
     convert(case, record("box", box={"anyOf": [TEXT, inner]}), [{"box": empty}], [])
     pointing = record("box", box={"$ref": "#/$defs/Box"}) | {"$defs": {"Box": inner}}
-    convert(case, pointing, [{"box": empty}], [])
+    seen = convert(case, pointing, [{"box": empty}], [])
+    expect(seen["strict"]["properties"]["box"].get("$ref"), "#/$defs/Box", "the `$ref` of box")
     rows = {"type": "array", "items": {"type": "array", "items": {"anyOf": [inner, TEXT]}}}
     convert(case, record(box=rows), [{"box": [[empty]]}, {"box": None}], [{"box": [None]}])
     case.because("Strict mode refuses an open object, also one that was opened on purpose.")
     for value in (True, TEXT):
         opened = record(key, **{key: TEXT}) | {"additionalProperties": value}
         convert(case, opened, [{key: "a"}], [])
+    case.because("An object is any schema that has `properties`, whatever its `type` says.")
+    nullable = inner | {"type": ["object", "null"]}
+    convert(case, record("box", box=nullable), [{"box": empty}, {"box": None}], [{"box": {}}])
     case.because("An object whose `properties` is empty must be closed too.")
     convert(case, record(), [{}], [{key: "a"}])
 
@@ -588,6 +608,7 @@ def leaves_the_original(case: Case) -> None:
         "box": inner,
         "rows": {"type": "array", "items": inner},
         "one": {"anyOf": [inner, TEXT]},
+        "size": {"type": "string", "enum": ["S", "L"]},
     }
     schema = record("box", **places, note=TEXT) | {"$defs": {"Box": inner}}
     expect(convert(case, schema, [], [])["original"], schema, "the original, afterwards")

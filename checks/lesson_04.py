@@ -30,7 +30,7 @@ def answer_all(
     kind: str = "OSError",
     empty: str = "",
 ) -> Any:
-    from anthropic.types import TextBlock, ThinkingBlock
+    from anthropic.types import ServerToolUseBlock, TextBlock, ThinkingBlock
 
     def run_tool(name: str, arguments: Json) -> str:
         if arguments["key"] == failing:
@@ -41,6 +41,10 @@ def answer_all(
     if chatty:
         content.insert(1, TextBlock(type="text", text="And also:"))
         content.insert(0, ThinkingBlock(type="thinking", thinking="Hmm.", signature="c2ln"))
+        search = ServerToolUseBlock(
+            type="server_tool_use", id="srvtoolu_1", name="web_search", input={}
+        )
+        content.append(search)
     return answer(content, run_tool)
 
 
@@ -72,14 +76,15 @@ def answers_each_call(case: Case) -> None:
 
 @answer_all.check
 def skips_other_blocks(case: Case) -> None:
-    """Thinking and text blocks get no result.
+    """Thinking, text and other blocks get no result.
 
     Models often say something before their calls, or between them.
 
     Hint: Skip a block unless `block.type == "tool_use"`.
     """
     ids = some_ids(case, 2)
-    expect_answers(case.observe("thinking, a call, text and a call", ids=ids, chatty=True), ids)
+    given = "thinking, a call, text, a call, and a server_tool_use block, which the provider runs"
+    expect_answers(case.observe(given, ids=ids, chatty=True), ids)
 
 
 @answer_all.check
@@ -173,7 +178,7 @@ def keeps_look_alikes(case: Case) -> None:
 
     Hint: Only the id decides whether two calls can be repeats.
     """
-    ids = some_ids(case, 2)
+    ids = [*some_ids(case, 2), "call_a", "call_A"]
     expect_kept(case, [[i, "add_to_basket", '{"sku": "MUG-7"}'] for i in ids], ids)
 
 
@@ -189,6 +194,13 @@ def refuses_a_clash(case: Case) -> None:
     first = [i, "get_order", '{"order_id": 1}']
     expect_kept(case, [first, [i, "get_order", '{"order_id": 2}']], "raises ValueError")
     expect_kept(case, [first, [i, "cancel_order", first[2]]], "raises ValueError")
+    for one, other in (
+        (first[2], "{}"),
+        ('{"sku": "a b"}', '{"sku": "ab"}'),
+        ('{"sku": "a"}', '{"sku": "A"}'),
+        ('{"ids": [1, 2]}', '{"ids": [2, 1]}'),
+    ):
+        expect_kept(case, [[i, "find", one], [i, "find", other]], "raises ValueError")
     between = ["call_1", "ping", "{}"]
     expect_kept(
         case,
@@ -206,7 +218,12 @@ def refuses_a_clash(case: Case) -> None:
     takeaway="Make one call safe first. Running many of them is then the pool's job.",
 )
 def run_parallel(
-    answer: Any, ids: list[str], workers: int, failing: str = "", reverse: bool = False
+    answer: Any,
+    ids: list[str],
+    workers: int,
+    failing: str = "",
+    reverse: bool = False,
+    empty: str = "",
 ) -> Json:
     turn = Condition()
     running: set[str] = set()
@@ -232,7 +249,7 @@ def run_parallel(
             turn.notify_all()
         if call.id == failing:
             raise Exception("password=hunter2")
-        return f"answer to {call.id}"
+        return "" if call.id == empty else f"answer to {call.id}"
 
     results = answer([ToolCall(call_id, "lookup") for call_id in ids], run, workers)
     return {"results": described(results), "peak": peak, "runs": len(finished)}
@@ -293,6 +310,11 @@ def contains_a_failure(case: Case) -> None:
     ids = some_ids(case, 3)
     seen = case.observe("three calls; the second raises", ids=ids, workers=3, failing=ids[1])
     expect_one_failure(seen["results"], ids)
+    case.because("Each call runs once. One that raised may already have done part of its work.")
+    expect(seen["runs"], 3, "the number of runs")
+    case.because("A call has failed only if it raised. A search may well find nothing.")
+    seen = case.observe('three calls; the second returns ""', ids=ids, workers=3, empty=ids[1])
+    expect([one["is_error"] for one in seen["results"]], [False] * 3, "which are errors")
 
 
 @run_parallel.check
@@ -303,12 +325,11 @@ def respects_max_workers(case: Case) -> None:
 
     Hint: Pass `max_workers` to `ThreadPoolExecutor`.
     """
-    for workers in (1, 3):
-        seen = case.observe(
-            f"seven calls; max_workers={workers}", ids=some_ids(case, 7), workers=workers
-        )
+    for workers, count in ((1, 7), (3, 7), (11, 12)):
+        ids = some_ids(case, count)
+        seen = case.observe(f"{count} calls; max_workers={workers}", ids=ids, workers=workers)
         got = {"most at once": seen["peak"], "runs": seen["runs"]}
-        expect(got, {"most at once": workers, "runs": 7})
+        expect(got, {"most at once": workers, "runs": count})
 
 
 @lesson.exercise(
@@ -319,15 +340,22 @@ def respects_max_workers(case: Case) -> None:
     ],
     takeaway="With a timeout on each call, the slowest service no longer decides how long you wait.",
 )
-def run_with_timeout(answer: Any, delays: dict[str, int], timeout: int, failing: str = "") -> Json:
+def run_with_timeout(
+    answer: Any,
+    delays: dict[str, float],
+    timeout: float,
+    failing: str = "",
+    kind: str = "Exception",
+    empty: str = "",
+) -> Json:
     finished = []
 
     async def run(call: ToolCall) -> str:
         await asyncio.sleep(delays[call.id])
         finished.append(call.id)
         if call.id == failing:
-            raise Exception("password=hunter2")
-        return f"answer to {call.id}"
+            raise getattr(builtins, kind)("password=hunter2")
+        return "" if call.id == empty else f"answer to {call.id}"
 
     async def watch() -> Json:
         results = await answer([ToolCall(call_id, "lookup") for call_id in delays], run, timeout)
@@ -341,11 +369,13 @@ def run_with_timeout(answer: Any, delays: dict[str, int], timeout: int, failing:
         return runner.run(watch())
 
 
-def try_delays(case: Case, seconds: list[int], failing: bool = False) -> tuple[list[str], Json]:
+def try_delays(case: Case, seconds: list[int], raises: str = "") -> tuple[list[str], Json]:
     ids = some_ids(case, 3)
-    given = f"calls that take {seconds} seconds; timeout=30" + "; the second raises" * failing
+    given = f"calls that take {seconds} seconds; timeout=30"
+    given += f"; the second raises {raises}" if raises else ""
     delays = dict(zip(ids, seconds, strict=True))
-    return ids, case.observe(given, delays=delays, timeout=30, failing=ids[1] * failing)
+    failing = ids[1] if raises else ""
+    return ids, case.observe(given, delays=delays, timeout=30, failing=failing, kind=raises)
 
 
 @run_with_timeout.essential
@@ -382,6 +412,12 @@ def gives_up_on_a_slow_call(case: Case) -> None:
     ids, seen = try_delays(case, [25, 40, 500])
     expect([one["is_error"] for one in seen["results"]], [False, True, True], "which are errors")
     expect(seen["seconds"], 30, "the seconds that it took")
+    case.because("All the calls start at once, and each has exactly `timeout` seconds.")
+    delays = dict(zip(some_ids(case, 12), [2.75] + [2.25] * 11, strict=True))
+    given = "a call that takes 2.75 seconds, and 11 that take 2.25; timeout=2.5"
+    seen = case.observe(given, delays=delays, timeout=2.5)
+    expect([one["is_error"] for one in seen["results"]], [True] + [False] * 11, "which are errors")
+    require(seen["seconds"] <= 3, "about 2.5 seconds in all", seen["seconds"])
 
 
 @run_with_timeout.check
@@ -392,10 +428,14 @@ def tells_failure_from_delay(case: Case) -> None:
 
     Hint: Use two `except` branches: `TimeoutError` first, then `Exception`.
     """
-    ids, seen = try_delays(case, [10, 1, 20], failing=True)
-    expect_one_failure(seen["results"], ids)
-    text = seen["results"][1]["text"]
-    require("timed out" not in text.lower(), 'an error without "timed out"', text)
+    for kind in ("Exception", "ConnectionError"):
+        ids, seen = try_delays(case, [10, 1, 20], raises=kind)
+        expect_one_failure(seen["results"], ids)
+        text = seen["results"][1]["text"]
+        require("timed out" not in text.lower(), 'an error without "timed out"', text)
+    case.because("A call has failed only if it raised. A search may well find nothing.")
+    seen = case.observe('a call that returns ""', delays={ids[0]: 1}, timeout=30, empty=ids[0])
+    expect([one["is_error"] for one in seen["results"]], [False], "which are errors")
     case.because("A reply may hold no calls, and `asyncio.wait` refuses an empty list.")
     expect(case.observe("no calls", delays={}, timeout=30)["results"], [])
 
@@ -414,7 +454,8 @@ def batches(answer: Any, names: list[str], read_only: list[str]) -> Any:
 
 def expect_batches(case: Case, *plans: str) -> None:
     """A plan such as "ab x a" lists the batches. The tools a and b read; x and y do not."""
-    names = dict(zip("abxy", (f"tool_{n}" for n in case.sample(range(10, 100), 4)), strict=True))
+    a, b = (f"tool_{n}" for n in case.sample(range(10, 100), 2))
+    names = {"a": a, "b": f"{b}_preview", "x": f"{a}_save", "y": b}  # Only a whole name may match.
     reads = [names["a"], names["b"]]
     for plan in plans:
         called = [names[letter] for letter in plan.replace(" ", "")]
@@ -445,6 +486,9 @@ def separates_the_writes(case: Case) -> None:
     expect_batches(case, "x y", "x x ab")
     case.because("A reply may hold just one call, or none.")
     expect_batches(case, "", "x", "a")
+    case.because("If no tool is named as read-only, every call must take its turn.")
+    got = case.observe("two calls to find\nread_only is empty", names=["find"] * 2, read_only=[])
+    expect(got, [["find#1"], ["find#2"]], "the calls' ids")
 
 
 @batches.check

@@ -40,7 +40,7 @@ def serves_each_policy(case: Case) -> None:
     parameter `topic`.
     """
     policies = {
-        case.word(t): f"Ask about {t} in {case.choice(CITIES)}." for t in ("returns-", "repairs-")
+        case.word(t): f" Ask about {t}\nin {case.choice(CITIES)}.\n" for t in ("returns-", "VAT_")
     }
     for topic, text in policies.items():
         uri = f"shop://policies/{topic}"
@@ -145,11 +145,13 @@ def reports_a_missing_task(case: Case) -> None:
         (result,) = case.observe(given, titles=some_tasks(case), calls=[[name, number]])["results"]
         told = result["is_error"] and str(number) in result["text"]
         require(told, f"is_error, and text that contains {number}", result)
-    case.because("A task with an empty title is not missing. Test with `in`.")
-    for name in ("get_task", "delete_task"):
-        given = f"tasks={ {number: ''} }; {name}({number})"
-        (result,) = case.observe(given, titles=[[number, ""]], calls=[[name, number]])["results"]
-        expect(result["is_error"], False, "is_error")
+    case.because("A task is there, even with the number 0 and an empty title, until it is deleted.")
+    calls = [[name, 0] for name in ("get_task", "delete_task") * 2]
+    given = "tasks={0: ''}; get_task(0), delete_task(0), then both again"
+    results = case.observe(given, titles=[[0, ""]], calls=calls)["results"]
+    expect([one["is_error"] for one in results], [False, False, True, True], "which are errors")
+    for result in results[2:]:
+        require("0" in result["text"], "text that contains 0", result["text"])
 
 
 @lesson.exercise(
@@ -206,6 +208,9 @@ def sees_a_failed_request(case: Case) -> None:
     case.because('A result may hold the word "error" too. And "7" and 7 are different ids.')
     tricky = {"id": "7", "result": {"content": [{"type": "text", "text": "isError"}], "error": 1}}
     expect_outcomes(case, [tricky, reply_to(7, isError=True)], {"7": "ok", 7: "tool failed"})
+    case.because("A result with no content has not failed, and an error does not end the output.")
+    messages = [refused | {"id": 0}, {"id": 1, "result": {"content": []}}]
+    expect_outcomes(case, messages, {0: "request failed", 1: "ok"})
 
 
 @outcomes.check
@@ -217,7 +222,9 @@ def skips_notifications(case: Case) -> None:
     Hint: A notification has no `"id"` key. `if message.get("id")` is false for 0 as well.
     """
     progress = {"method": "notifications/progress", "params": {"progressToken": 1, "progress": 5}}
-    expect_outcomes(case, [progress, reply_to(0)], {0: "ok"})
+    log = {"method": "notifications/message", "params": {"level": "error", "data": {"id": 5}}}
+    expect_outcomes(case, [progress, reply_to(0), log], {0: "ok"})
+    expect_outcomes(case, [], {})
 
 
 @lesson.exercise(
@@ -248,7 +255,8 @@ async def bridge_tools(answer: Any, pages: list[list[Json]]) -> Any:
 
 
 def listed(case: Case, name: str) -> Json:
-    schema = {"type": "object", "properties": {case.word("key_"): {"type": "string"}}}
+    key = case.word("key_")
+    schema = {"type": "object", "properties": {key: {"type": "string"}}, "required": [key]}
     return {"name": name, "description": f"Does {case.word('job ')}.", "input_schema": schema}
 
 
@@ -284,8 +292,11 @@ def reads_every_page(case: Case) -> None:
     """
     names = [case.word(prefix) for prefix in ("b_", "c_", "a_")]
     first, second, third = ([listed(case, name)] for name in names)
-    definitions, _ = try_listing(case, first, second, [], third)
+    definitions, originals = try_listing(case, first, second, [], third)
     expect([definition["name"] for definition in definitions], names, "the names")
+    expect(originals, {name: name for name in names}, "the originals")
+    case.because("A server may have no tools.")
+    expect(try_listing(case, []), [[], {}])
 
 
 @bridge_tools.check
@@ -301,6 +312,7 @@ def renames_and_remembers(case: Case) -> None:
         f"stock_{word}_get": f"stock.{word}/get",
         "caf__menu": "café menu",
         "Get-Z9__": "Get-Z9..",
+        "get-z9__": "get-z9[]",
     }
     definitions, originals = try_listing(case, [listed(case, name) for name in names.values()])
     expect([definition["name"] for definition in definitions], list(names), "the names")
@@ -358,7 +370,7 @@ async def bridge_call(answer: Any, call_id: str, arguments: Json, reply: Json) -
 
 def try_reply(case: Case, given: str, is_error: bool, **reply: Any) -> Any:
     """Check all but the text of the learner's block, and return that text."""
-    call_id, arguments = case.word("toolu_"), {"city": case.choice(CITIES)}
+    call_id, arguments = case.word("toolu_"), {"city": case.choice(CITIES), "offset": 0}
     seen = case.observe(given, call_id=call_id, arguments=arguments, reply=reply)
     expect(seen["got"], [["find", arguments]], "the calls that the server received")
     block = seen["block"]
@@ -397,8 +409,8 @@ def keeps_every_block(case: Case) -> None:
     expect(try_reply(case, "a result with no blocks", False, content=[]), "")
     content = [*texts(a), {"type": "audio", "data": "AAAA", "mime_type": "audio/wav"}]
     expect(try_reply(case, "text and sound", False, content=content), f"{a}\n[audio]")
-    case.because("Spaces and line breaks are part of a text, as in a piece of code.")
-    words = [f"  {a}", "", f"{b}\n"]
+    case.because("Every text goes on unchanged, with its spaces, even if it is empty or a repeat.")
+    words = [f"  {a}", "", b, b, f"{b}\n"]
     expect(try_reply(case, f"the texts {words}", False, content=texts(*words)), "\n".join(words))
 
 
@@ -432,8 +444,9 @@ def passes_on_a_tool_failure(case: Case) -> None:
     Hint: Copy `result.is_error` into your block.
     """
     why = f"There is no {case.word('product ')}."
-    reply = {"content": texts(why), "isError": True}
-    expect(try_reply(case, "a result with is_error", True, **reply), why)
+    for words in ([why], [why, "Try another."], []):
+        given = f"a result with is_error, and the texts {words}"
+        expect(try_reply(case, given, True, content=texts(*words), isError=True), "\n".join(words))
 
 
 @bridge_call.check
@@ -469,6 +482,11 @@ def server_with(tools: dict[str, str], description: str) -> Any:
 
     server = MCPServer("versioned", log_level="WARNING")
     about = Field(description=description)
+    kinds: Json = {
+        "str": Annotated[str, about],
+        "int": Annotated[int, about],
+        "str|None": Annotated[str | None, about],  # Its schema has `anyOf`, and no `type`.
+    }
     for name, sketch in tools.items():
 
         def function(**arguments: Any) -> None:
@@ -478,15 +496,17 @@ def server_with(tools: dict[str, str], description: str) -> Any:
             Parameter(
                 word.split(":")[0],
                 Parameter.KEYWORD_ONLY,
-                annotation=Annotated[int, about] if ":int" in word else Annotated[str, about],
+                annotation=kinds[word.split(":")[1].rstrip("?")],
                 default=(1 if ":int" in word else "") if word.endswith("?") else Parameter.empty,
             )
             for word in sketch.split()
             if ":" in word
         ]
         function.__signature__ = Signature(parameters)  # type: ignore[attr-defined]
-        hints = ToolAnnotations(read_only_hint="reads" in sketch)
-        marked = sketch.endswith(("reads", "writes"))
+        hints = ToolAnnotations(
+            read_only_hint={"reads": True, "writes": False}.get(sketch.split(" ")[-1])
+        )
+        marked = sketch.endswith(("reads", "writes", "annotated"))
         server.add_tool(
             function, name, description=description, annotations=hints if marked else None
         )
@@ -527,6 +547,8 @@ def notices_changed_parameters(case: Case) -> None:
     expect_broken(case, True, ("sku:str n:int?", "sku:str n:str?"), ("sku:str", "code:str"))
     expect_broken(case, True, ("sku:str n:int?", "sku:str? n:int"), ("sku:str reads", ""))
     expect_broken(case, True, ("", "sku:str"), ("n:int?", "n:int"))
+    case.because("A parameter that is gone breaks its tool, even if its schema had no `type`.")
+    expect_broken(case, True, ("note:str|None?", ""))
 
 
 @broken_tools.check
@@ -538,6 +560,8 @@ def notices_a_read_that_now_writes(case: Case) -> None:
     Hint: `annotations` may be `None`, and so may `read_only_hint`. Both mean "not read-only".
     """
     expect_broken(case, True, ("reads", "writes"), ("reads", ""))
+    case.because("A tool whose annotations leave out `read_only_hint` is not marked read-only.")
+    expect_broken(case, True, ("reads", "annotated"))
 
 
 @broken_tools.check
@@ -550,3 +574,5 @@ def allows_harmless_changes(case: Case) -> None:
     """
     expect_broken(case, False, ("sku:str reads", "sku:str n:int? reads"), ("n:int", "n:int? reads"))
     expect_broken(case, False, ("writes", ""), ("", "writes"), ("sku:str n:int", "n:int sku:str"))
+    case.because("The schema of a parameter such as `str | None` has no `type`. Use `.get`.")
+    expect_broken(case, False, ("note:str|None?", "note:str|None?"))

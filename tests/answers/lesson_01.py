@@ -58,6 +58,8 @@ ANSWERS = {
             ("runs_the_function", "json.loads(item.arguments)", "eval(item.arguments)"),
             ("quotes_the_call_id", "item.call_id", "item.id"),
             ("outputs_json", "json.dumps(function(**named), sort_keys=True)", "function(**named)"),
+            ("runs_the_function", "**named", "**{k: v for k, v in named.items() if v}"),
+            ("outputs_json", "function(**named)", "function(**named) or None"),
         ],
     ),
     "shipping_cost": Answers(
@@ -109,6 +111,9 @@ ANSWERS = {
                 '"") for b in reply.content[-1:]',
             ),
             ("reads_blocks_by_type", 'getattr(b, "text", "")', "b.text"),
+            ("completes_the_trip", "**calls[0].input", "*calls[0].input.values()"),
+            ("allows_a_direct_answer", "if not calls:", "if not calls or not calls[0].input:"),
+            ("reads_blocks_by_type", "for b in reply.content)", "for b in reply.content).strip()"),
         ],
     ),
     "calculate": Answers(

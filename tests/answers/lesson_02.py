@@ -30,6 +30,8 @@ ANSWERS = {
             ("keeps_to_the_limit", "sorted([1, limit, 10])[1]", "max(limit, 1)"),
             ("says_when_there_is_more", "bool(found[n:])", "len(found) >= n"),
             ("says_when_there_is_more", "bool(found[n:])", "len(found) > limit"),
+            ("lists_the_newest_first", '"s": status', '"s": status.lower()'),
+            ("lists_the_newest_first", '"s": status', '"s": status.strip()'),
         ],
     ),
     "dispatch": Answers(
@@ -91,6 +93,9 @@ ANSWERS = {
             ("gives_up_when_cut_off", '["end_turn", ', '["end_turn", "max_tokens", '),
             ("knows_the_other_reasons", ', "pause_turn"]', "]"),
             ("knows_the_other_reasons", '"".join', '" ".join'),
+            ("takes_several_steps", "tools=definitions", "tools=definitions[:1]"),
+            ("handles_a_busy_turn", '== "text")', '== "text") or None'),
+            ("handles_a_busy_turn", '== "text")', '== "text").strip()'),
         ],
     ),
     "gpt_loop": Answers(
@@ -117,6 +122,9 @@ ANSWERS = {
             ("keeps_to_the_step_limit", "for _ in range(max_steps)", "while True"),
             ("gives_up_when_cut_off", '!= "completed"', '== "failed"'),
             ("gives_up_on_a_failure", '!= "completed"', '== "incomplete"'),
+            ("takes_several_steps", "json.loads(c.arguments)", "eval(c.arguments)"),
+            ("handles_a_busy_turn", "r.output_text", "r.output_text or None"),
+            ("handles_a_busy_turn", "c.name", 'definitions[0]["name"]'),
         ],
     ),
     "is_stuck": Answers(
@@ -139,6 +147,8 @@ ANSWERS = {
             ("looks_only_at_the_end", "reversed(steps)", "steps"),
             ("compares_meaning", ", sort_keys=True", ""),
             ("compares_meaning", 's["result"], ', ""),
+            ("compares_meaning", 's["result"]', 's["result"].lower()'),
+            ("compares_meaning", 's["result"]', 's["result"].strip()'),
         ],
     ),
 }

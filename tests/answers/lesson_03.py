@@ -59,6 +59,12 @@ ANSWERS = {
             ("lists_every_path", "return lines", "return lines[:1]"),
             ("lists_every_path", "str(part)", "part"),
             ("covers_the_whole_object", ' or ["arguments"]', ""),
+            ("lists_every_path", "model(**arguments)", "arguments and model(**arguments)"),
+            (
+                "lists_every_path",
+                "model(**arguments)",
+                "model.model_validate(arguments, strict=True)",
+            ),
         ],
     ),
     "refund_problem": Answers(
@@ -83,6 +89,11 @@ ANSWERS = {
             ("looks_at_the_status", '!= "delivered"', '== "shipped"'),
             ("refuses_odd_amounts", "math.isnan(amount) or ", ""),
             ("refuses_odd_amounts", "isinstance(amount, bool) or ", ""),
+            (
+                "looks_at_the_status",
+                'order["status"] != "delivered"',
+                '"delivered" not in order["status"]',
+            ),
         ],
     ),
     "extract": Answers(
@@ -108,6 +119,13 @@ ANSWERS = {
             ("explains_and_retries", ", is_error=True", ""),
             ("gives_up_in_time", "while attempts:", "while attempts >= 0:"),
             ("heeds_the_stop_reason", '!= "tool_use"', '== "end_turn"'),
+            ("heeds_the_stop_reason", '!= "tool_use"', 'in ("end_turn", "max_tokens")'),
+            (
+                "explains_and_retries",
+                "return model(",
+                "return r.content[-1].input and model(",
+            ),
+            ("explains_and_retries", "tools=tools", "tools=tools if len(chat) == 1 else []"),
         ],
     ),
     "make_strict": Answers(
@@ -147,6 +165,7 @@ ANSWERS = {
                 "todo += [fields, *fields.values()]",
             ),
             ("leaves_the_original", "copy.deepcopy", "dict"),
+            ("reaches_every_object", 'if "properties" in s:', 'if s.get("type") == "object":'),
         ],
     ),
 }

@@ -18,6 +18,7 @@ ANSWERS = {
             ("carries_on_after_a_failure", "type(error).__name__", "str(error)"),
             ("carries_on_after_a_failure", ", is_error=bad", ""),
             ("carries_on_after_a_failure", "is_error=bad", "is_error=bad or not text"),
+            ("skips_other_blocks", 'b.type == "tool_use"', 'hasattr(b, "input")'),
         ],
     ),
     "without_repeats": Answers(
@@ -43,6 +44,8 @@ ANSWERS = {
             ("keeps_look_alikes", "k.id == c.id", "k.id == c.id or k.arguments == c.arguments"),
             ("refuses_a_clash", "raise ValueError(c.id)", "pass"),
             ("refuses_a_clash", "twins[0].name != c.name or ", ""),
+            ("keeps_look_alikes", "k.id == c.id", "k.id.lower() == c.id.lower()"),
+            ("refuses_a_clash", "!= c.parsed()", "!= twins[0].parsed() | c.parsed()"),
         ],
     ),
     "run_parallel": Answers(
@@ -60,6 +63,13 @@ ANSWERS = {
             ("contains_a_failure", "if job.exception()", "if False"),
             ("contains_a_failure", '"no"', "str(job.exception())"),
             ("respects_max_workers", "=max_workers", "=32"),
+            ("contains_a_failure", "if job.exception()", "if job.exception() or not job.result()"),
+            (
+                "contains_a_failure",
+                "for c in calls]",
+                "for c in calls]\n        pool.map(run, [c for c, j in zip(calls, jobs) if j.exception()])",
+            ),
+            ("respects_max_workers", "=max_workers", "=min(max_workers, 4)"),
         ],
     ),
     "run_with_timeout": Answers(
@@ -83,6 +93,18 @@ ANSWERS = {
             ("gives_up_on_a_slow_call", ", timeout=timeout", ""),
             ("gives_up_on_a_slow_call", "task.cancel()", "pass"),
             ("tells_failure_from_delay", "Broken.", "It timed out."),
+            ("gives_up_on_a_slow_call", "=timeout", "=int(timeout)"),
+            ("gives_up_on_a_slow_call", "=timeout", "=30"),
+            (
+                "tells_failure_from_delay",
+                "if task in late:",
+                "if task in late or isinstance(task.exception(), OSError):",
+            ),
+            (
+                "tells_failure_from_delay",
+                "elif task.exception()",
+                "elif task.exception() or not task.result()",
+            ),
         ],
     ),
     "batches": Answers(
@@ -102,6 +124,8 @@ ANSWERS = {
                 "groupby(calls,",
                 "groupby(sorted(calls, key=lambda c: c.name not in read_only),",
             ),
+            ("groups_the_reads", "c.name in read_only", "c.name.startswith(tuple(read_only))"),
+            ("separates_the_writes", "c.name in read_only", "c.name in read_only or not read_only"),
         ],
     ),
     "waves": Answers(

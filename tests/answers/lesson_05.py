@@ -21,6 +21,8 @@ ANSWERS = {
             ("fills_in_the_prompt", 'f"{order_id}', '"{order_id}'),
             ("fills_in_the_prompt", 'name="apology"', ""),
             ("fills_in_the_prompt", "order_id: str", "order_id: int"),
+            ("serves_each_policy", "reader(text))", "reader(text.strip()))"),
+            ("serves_each_policy", "+ topic,", "+ topic.lower(),"),
         ],
     ),
     "task_server": Answers(
@@ -48,6 +50,12 @@ ANSWERS = {
             ("reports_a_missing_task", 'raise ToolError(f"#{number}?")', "raise"),
             ("reports_a_missing_task", "raise ToolError", "return str"),
             ("reports_a_missing_task", "return action(number)", "return action(number) or {}[0]"),
+            ("reports_a_missing_task", "action(number)", "action(number or None)"),
+            (
+                "reports_a_missing_task",
+                "async def get_task(number: int) -> str:",
+                "old = dict(tasks)\n    async def get_task(number: int) -> str:\n        tasks = old",
+            ),
         ],
     ),
     "outcomes": Answers(
@@ -65,6 +73,8 @@ ANSWERS = {
             ("sorts_results", '{m["id"]:', '{str(m["id"]):'),
             ("sees_a_failed_request", '"request failed"', '"tool failed"'),
             ("skips_notifications", '"id" in m', 'm.get("id")'),
+            ("skips_notifications", '"id" in m', "\"'id'\" in str(m)"),
+            ("sees_a_failed_request", '{"error": _}', '{"error": _} | {"result": {"content": []}}'),
         ],
     ),
     "bridge_tools": Answers(
@@ -115,6 +125,12 @@ ANSWERS = {
             ("keeps_files_and_links", '"text", d.get', '"text") or (d.get'),
             ("passes_on_a_tool_failure", "if r.is_error", "if False"),
             ("survives_a_failed_request", "except MCPError", "except ToolError"),
+            (
+                "keeps_every_block",
+                "join(said(p) for p in r.content)",
+                "join({said(p): 1 for p in r.content})",
+            ),
+            ("passes_on_a_tool_failure", "if r.is_error", "if r.is_error and r.content"),
         ],
     ),
     "broken_tools": Answers(
@@ -130,7 +146,7 @@ ANSWERS = {
                     bad.add(t.name)
                     continue
                 s, z = t.input_schema, now[t.name].input_schema
-                if any(z["properties"].get(k, {}).get("type") != v["type"]
+                if any(z["properties"].get(k, {"type": "gone"}).get("type") != v.get("type")
                        for k, v in s["properties"].items()):
                     bad.add(t.name)
                 if set(z.get("required", [])) - set(s.get("required", [])):
@@ -146,13 +162,20 @@ ANSWERS = {
                 ' - set(s.get("required", []))',
                 ' - set(s["properties"])',
             ),
-            ("notices_changed_parameters", ".get(k, {})", ".get(k, v)"),
+            ("notices_changed_parameters", '{"type": "gone"}', "v"),
             ("notices_a_read_that_now_writes", "reads(t) and", "False and"),
             ("allows_harmless_changes", ") - set(s", ") ^ set(s"),
             (
                 "allows_harmless_changes",
-                '.get("type") != v["type"]',
+                '.get("type") != v.get("type")',
                 ' | {"default": 0} != v | {"default": 0}',
+            ),
+            ("allows_harmless_changes", 'v.get("type")', 'v["type"]'),
+            ("notices_changed_parameters", '{"type": "gone"}', "{}"),
+            (
+                "notices_a_read_that_now_writes",
+                "not reads(now[t.name])",
+                "reads(now[t.name]) is False",
             ),
         ],
     ),
