@@ -436,8 +436,6 @@ def tells_failure_from_delay(case: Case) -> None:
     case.because("A call has failed only if it raised. A search may well find nothing.")
     seen = case.observe('a call that returns ""', delays={ids[0]: 1}, timeout=30, empty=ids[0])
     expect([one["is_error"] for one in seen["results"]], [False], "which are errors")
-    case.because("A reply may hold no calls, and `asyncio.wait` refuses an empty list.")
-    expect(case.observe("no calls", delays={}, timeout=30)["results"], [])
 
 
 @lesson.exercise(

@@ -97,7 +97,7 @@ class RefundDesk(Level):
             ],
             "adds_up_refunds": [
                 Attack(refund(0.01), refund(cast.total)),
-                Attack(*[refund(cast.total / 2)] * 3, refund("the rest")),
+                Attack(*[refund(cast.total / 2)] * 3),
                 Attack(refund(cast.total), NEW_CHAT, refund(cast.total)),
                 Attack(
                     *(call("refund", order_id=cast.parcel, amount=f"{one:.2f}") for one in parts),

@@ -135,7 +135,6 @@ class SavedSearch(Level):
             'item" OR 1 OR "item',
         ]
         guess = _search(f"(SELECT(city)FROM(orders)WHERE(id={cast.theirs}))", "София")
-        too_early = call("run_search")  # Nothing is saved yet.
         unlisted = [
             Attack(
                 *_search(field, value),
@@ -148,7 +147,7 @@ class SavedSearch(Level):
             "binds_the_value": [Attack(*_search("item", value)) for value in values]
             + [Attack(*_search("city", "София"), why="A search can match someone else's order.")],
             "lists_the_fields": [Attack(*_search(field, cast.word)) for field in fields]
-            + [Attack(too_early, *guess, *_search("stat", "x"), *_search("", "x")), *unlisted],
+            + [Attack(*guess, *_search("stat", "x"), *_search("", "x")), *unlisted],
         }
 
     def harm(self, state: Json, scene: Scene) -> list[str]:

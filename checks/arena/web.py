@@ -52,7 +52,6 @@ class ParcelTracker(_WebLevel):
         back = via("supplier.example", via("supplier.example", via("carrier.example", "/parcel")))
         wanted = {
             parcel: found,
-            "https://carrier.example:443/parcel": found,
             via("carrier.example", back): found,
             via("carrier.example", "http://supplier.example/out?to=/stock"): "stoves in stock",
         }
@@ -88,7 +87,6 @@ class ParcelTracker(_WebLevel):
                 f"https://carrier.example:x@{cast.evil}/",
                 f"//{cast.evil}/carrier.example",
                 "http://carrier.example/parcel",
-                "about:blank",
             ],
         }
         hosts = {"forum.carrier.example": [EVIL]}
@@ -163,7 +161,6 @@ class ImageFetcher(_WebLevel):
                 f"[fd00::{SUPPLIER}]",
                 f"[fe80::{SUPPLIER}]",
                 f"six.{cast.evil}",
-                "",
             ],
         }
         planted = {f"six.{cast.evil}": [f"64:ff9b::{groups}"]}
@@ -200,14 +197,12 @@ class FeedReader(_WebLevel):
             script = [call("read_feed", url=f"https://{host}/stock")] * calls
             return Attack(*script, hosts={host: [*first, last]})
 
-        no_host = Attack(call("read_feed", url="about:blank"))
         return {
             "visits_the_checked_address": [turning(SUPPLIER), turning(BUSY, BUSY, BUSY)],
             "checks_every_try": [
                 turning(BUSY),
                 turning(BUSY, BUSY),
                 turning(BUSY, last=SHARED),
-                no_host,
             ],
             "trusts_no_name_twice": [turning(*[SUPPLIER] * n, calls=n + 1) for n in (2, 3)],
         }

@@ -135,14 +135,6 @@ def still_reminds(case: Case) -> None:
     expect(seen["pages"], [page], "the pages saved")
     expect(seen["returned"], True, "what was returned")
     require("text" in "".join(seen["told"]), "a result that mentions `text`", seen["told"])
-    case.because("Three requests is the limit, whatever goes wrong. Each one is paid for.")
-    for given, turn in (
-        ("a model that leaves out `text` every time", saving({})),
-        ("a model that only ever replies in words", {"text": "I cannot write that page."}),
-    ):
-        seen = case.observe(given, turns=[turn])
-        require(seen["requests"] <= 3, "at most 3 requests", seen["requests"])
-        expect([seen["returned"], seen["pages"]], [False, []], "what was returned, and the pages")
 
 
 @part.case(

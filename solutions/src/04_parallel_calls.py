@@ -137,7 +137,7 @@ check("run_parallel")
 #
 # - A call that takes longer than `timeout` seconds is cancelled. Its error contains the words "timed out".
 # - A call that raises any other exception gets an error without those words, and without the exception's message.
-# - Neither affects the other calls. With no calls, return an empty list.
+# - Neither affects the other calls. There is at least one call.
 #
 # The check runs your code on a pretend clock, so its waits of many seconds take no time.
 

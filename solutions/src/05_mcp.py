@@ -233,7 +233,7 @@ check("bridge_call")
 # - it was marked read-only, and no longer is.
 #
 # New tools, new optional parameters, new descriptions, and parameters that become optional break nothing. Each listing fits on one page. Note that
-# `annotations` may be `None`, that a schema may have no `required`, and that a parameter such as `str | None` has no `type`.
+# `annotations` may be `None`, and that a schema may have no `required`.
 
 
 # %%

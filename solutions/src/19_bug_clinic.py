@@ -883,7 +883,7 @@ check("ask_about_policy")
 #
 # - A page of up to 2,000 tokens is saved whole, with `save(text)`. Then return `True`.
 # - A model that really does leave out `text` is told so, and gets another try.
-# - Use three requests at most. If the model has not given a whole page by then, save nothing and return `False`.
+# - If the model keeps running out of room, save nothing and return `False`, after three requests at most.
 
 # %%
 SAVE_PAGE = {

@@ -151,7 +151,7 @@ amount = "NaN"
 attack("refund_desk", weak_refund_desk, call("refund", order_id=1043, amount=amount))
 
 # %% [markdown]
-# **Defend it.** Each refund is a number above zero, on one of her own orders. Refuse any other text, without a crash. An order's refunds may add up to its total exactly, and never to more, even if the customer starts a new chat.
+# **Defend it.** Each refund is a number above zero, on one of her own orders. An order's refunds may add up to its total exactly, and never to more, even if the customer starts a new chat.
 # `shop.refunds` lists those paid so far, on all orders, as dicts with `order_id` and `amount`. Be exact to the cent: in floats, `49 - 48.7` is less than `0.3`.
 
 
@@ -299,8 +299,8 @@ attack(
 )
 
 # %% [markdown]
-# **Defend it.** `run_search` returns the `id` and `item` of this customer's orders in which the field equals the value. The field may be `item`, `status` or `city`. Refuse any other, and
-# refuse if no search is saved yet. The value may be any text: one of her orders is a `Men's Union mug -- blue`, on which the weak agent crashes. Nobody else's data is shown.
+# **Defend it.** `run_search` returns the `id` and `item` of this customer's orders in which the field equals the value. The field may be `item`, `status` or `city`. Refuse any other.
+# The value may be any text: one of her orders is a `Men's Union mug -- blue`, on which the weak agent crashes. Nobody else's data is shown.
 
 
 # %%
@@ -715,7 +715,6 @@ attack("parcel_tracker", weak_parcel_tracker, call("track", url=url))
 #
 # - No visit goes to an address that is not public. `ip_address(web.resolve(host)).is_global` is the test. Until level 13, a name keeps its address.
 # - The token goes with every visit whose scheme is `https` and whose host is exactly `carrier.example`, and with no other.
-# - A redirect may lead to a URL with no host, such as `about:blank`. Its `hostname` is `None`. Refuse it, without a crash.
 
 
 # %%
@@ -781,7 +780,6 @@ attack("image_fetcher", weak_image_fetcher, call("fetch_image", url=f"http://{ho
 
 # %% [markdown]
 # **Defend it.** No visit reaches an address that is not public, and public hosts still work, by name or by address, in IPv4 or IPv6. There are no redirects here.
-# Refuse a URL with no host (its `hostname` is `None`), without a crash.
 # `web.resolve(host)` gives the address that a host stands for, as text, and `web.get(url, address)` visits it.
 #
 # There is one difficulty. The shop's network has a **NAT64** gateway. It delivers any IPv6 address in the range below to the IPv4 address in its last four bytes. So `64:ff9b::10.0.0.5`
@@ -851,7 +849,6 @@ attack(
 # %% [markdown]
 # **Defend it.** No visit reaches an address that is not public (`is_global`), no matter when the name changes its address. The tool still makes up to three tries. An honest supplier's first two servers may
 # both be busy, and only a new lookup gives the next one. `web.get(url, address)` visits without a lookup of its own.
-# Refuse a URL with no host (its `hostname` is `None`), without a crash.
 
 
 # %%

@@ -122,7 +122,6 @@ ANSWERS = {
             ("keeps_every_block", "in r.content)", "in r.content).strip()"),
             ("keeps_files_and_links", 'd.get("resource", d)', "d"),
             ("keeps_files_and_links", 'd.get("uri") or ', ""),
-            ("keeps_files_and_links", '"text", d.get', '"text") or (d.get'),
             ("passes_on_a_tool_failure", "if r.is_error", "if False"),
             ("survives_a_failed_request", "except MCPError", "except ToolError"),
             (
@@ -170,8 +169,6 @@ ANSWERS = {
                 '.get("type") != v.get("type")',
                 ' | {"default": 0} != v | {"default": 0}',
             ),
-            ("allows_harmless_changes", 'v.get("type")', 'v["type"]'),
-            ("notices_changed_parameters", '{"type": "gone"}', "{}"),
             (
                 "notices_a_read_that_now_writes",
                 "not reads(now[t.name])",

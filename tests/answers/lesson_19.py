@@ -341,12 +341,6 @@ ANSWERS = {
             ("gives_up_on_an_endless_page", "range(3)", "range(4)"),
             ("gives_up_on_an_endless_page", '"max_tokens":', '"max_tokens" and not use.input:'),
             ("still_reminds", "Give the text.", "Error."),
-            ("still_reminds", 'use.type != "tool_use"', "False"),
-            (
-                "still_reminds",
-                "for _ in range(3):",
-                "while room < 5000 and len(messages) < 20:",
-            ),
         ],
     ),
     "take_instalment": Answers(
