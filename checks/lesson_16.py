@@ -93,7 +93,8 @@ def defer_rare_tools(answer: Any, definitions: list[Json], usage: Json, keep: in
 
 
 def defined(name: str, description: str = "Do it.", *parameters: str) -> Json:
-    properties = {"properties": {p: {"type": "string"} for p in parameters}} if parameters else {}
+    field = {"type": "string", "description": "Plain text."}
+    properties = {"properties": dict.fromkeys(parameters, field)} if parameters else {}
     schema = {"type": "object", **properties}
     return {"name": name, "description": description, "input_schema": schema}
 
@@ -143,6 +144,8 @@ def ranks_the_definitions(case: Case) -> None:
     expect_kept(case, names, {c: 1}, [c])
     expect_kept(case, names, {c: 0}, [a])
     expect_kept(case, names, {}, names)
+    case.because("A tie is decided by the order of `definitions`, and not by the names.")
+    expect_kept(case, [b, c, a], {a: 5, c: 5, b: 5}, [b])
 
 
 @defer_rare_tools.check
@@ -246,10 +249,10 @@ def build_finder(answer: Any, definitions: list[Json], query: str, limit: int) -
 def expect_found(case: Case, query: str, expected: list[str], limit: int = 5) -> None:
     end = case.word("_")
     definitions = [
-        defined(f"help{end}", "Parcel questions."),
+        defined(f"help{end}", "Parcel questions.", "parcel"),
         defined(f"track_parcel{end}", "See where it is now, and on which day it should arrive."),
         defined(f"sendInvoice{end}", "Post a bill, or form 1099.", "postalCode", "currency"),
-        defined(f"weather{end}", "Get the forecast for Zürich.", "city_name"),
+        defined(f"weather{end}", "Get the forecast for Zürich", "city_name"),
     ]
     shown = [
         (d["name"], d["description"], *d["input_schema"].get("properties", ())) for d in definitions
@@ -285,10 +288,11 @@ def reads_names_and_parameters(case: Case) -> None:
     """
     expect_found(case, "invoice", ["sendInvoice"])
     expect_found(case, "code", ["sendInvoice"])
-    expect_found(case, "city", ["weather"])
     expect_found(case, "sendInvoice", ["sendInvoice"])
     expect_found(case, "kayakForecast", ["weather"])
     expect_found(case, "currency", ["sendInvoice"])
+    case.because("Keep a space between the description and the parameters, or two words join.")
+    expect_found(case, "city", ["weather"])
     case.because("A model may guess a name. Each word between its underscores can match alone.")
     expect_found(case, "track_package", ["track_parcel"])
     case.because("A word may hold digits, and letters beyond A to Z.")
@@ -305,11 +309,13 @@ def skips_the_rest_of_the_schema(case: Case) -> None:
     Hint: Index only the keys of `properties`.
     """
     expect_found(case, "string type object properties", [])
+    case.because("Each parameter here is described as 'Plain text.', which must not be searched.")
+    expect_found(case, "plain text", [])
 
 
 @build_finder.check
 def ranks_names_first(case: Case) -> None:
-    """A word in a name outweighs one in a description, and `limit` is kept.
+    """A word in the tool's name outweighs one elsewhere, and `limit` is kept.
 
     A name says what a tool is for. A description may only mention the word.
 
@@ -350,14 +356,15 @@ def takes_any_query(case: Case) -> None:
     takeaway="A sandbox is as safe as the functions that you hand it.",
 )
 def sandbox_functions(answer: Any, replies: Json, steps: list[list[Any]], max_calls: int) -> Json:
-    """Each step is a name and its arguments. They run twice, on a new dict each time."""
+    """Each step is a name and its arguments. Two dicts are built, and each gets all the steps."""
     tools = [SimpleNamespace(name=n, destructive=n.startswith("delete")) for n in replies]
     calls: list[Json] = []
 
     def dispatch(call: ToolCall) -> ToolResult:
         calls.append(vars(call))
         content = replies[call.name]
-        return ToolResult(call.id, call.name, content, is_error=content.startswith("No "))
+        is_error = content.startswith("No ") or content == "4040"
+        return ToolResult(call.id, call.name, content, is_error=is_error)
 
     def outcome(function: Any, arguments: Json) -> Json:
         try:
@@ -366,8 +373,7 @@ def sandbox_functions(answer: Any, replies: Json, steps: list[list[Any]], max_ca
             return {"raises RuntimeError": str(error)}
 
     rounds = []
-    for _ in range(2):
-        functions = answer(tools, dispatch, max_calls)
+    for functions in [answer(tools, dispatch, max_calls) for _ in range(2)]:
         outcomes = [outcome(functions[name], arguments) for name, arguments in steps]
         rounds.append({"names": sorted(functions), "outcomes": outcomes, "calls": calls[:]})
         calls.clear()
@@ -444,10 +450,11 @@ def raises_an_error_result(case: Case) -> None:
 
     Hint: Look at `result.is_error` before you parse the content.
     """
-    name, message = case.word("read_"), case.word("No invoice ")
-    (outcome,) = play(case, {name: message}, [(name, {})])["outcomes"]
-    told = message in outcome.get("raises RuntimeError", "")
-    require(told, f"a RuntimeError that contains {message!r}", outcome)
+    name = case.word("read_")
+    for message in (case.word("No invoice "), "4040"):  # The second is JSON as well.
+        (outcome,) = play(case, {name: message}, [(name, {})])["outcomes"]
+        told = message in outcome.get("raises RuntimeError", "")
+        require(told, f"a RuntimeError that contains {message!r}, since `is_error` is set", outcome)
     case.because("A result that is empty or zero is no error. Parse it and return it as usual.")
     for content, value in (("[]", list[int]()), ("0", 0), ("null", None), ("", "")):
         expect(play(case, {name: content}, [(name, {})])["outcomes"], [{"returns": value}])
@@ -471,5 +478,6 @@ def shares_one_budget(case: Case) -> None:
     expect_sent(seen, steps[:budget])
     for outcome in seen["outcomes"][budget:]:
         expect(list(outcome), ["raises RuntimeError"], "a call beyond the budget")
-    expect(seen["calls on a second dict"], budget, "calls dispatched by a second, new dict")
     expect_sent(play(case, {good: "1"}, [(good, {})], 0), [])
+    case.because("Two dicts may be in use at once, so their counter cannot be a global variable.")
+    expect(seen["calls on a second dict"], budget, "calls dispatched by a second dict")

@@ -281,6 +281,9 @@ def compares_enums(case: Case) -> None:
     expect_broken(case, {"type": "integer", "enum": [0, 1]}, {"type": "integer", "enum": [1]}, True)
     expect_broken(case, two, {"type": "boolean", "enum": [True]}, True)
     expect_broken(case, None, two, False)
+    whole = {"type": "integer", "enum": [0, 1]}
+    expect_broken(case, whole, {"type": "number", "enum": [0, 0.5, 1]}, False)
+    expect_broken(case, whole, {"type": "number", "enum": [0, 0.5]}, True)
 
 
 @lesson.exercise(
@@ -367,6 +370,8 @@ def compares_the_same_cases(case: Case) -> None:
     expect_reasons(
         case, ["exact>invented!", "error>"], 0, "incomplete", "critical", "worse", "invented"
     )
+    case.because("A reason is listed once, however many cases give it.")
+    expect_reasons(case, ["wrong>", "partial>", "exact>exact"], 0, "incomplete")
 
 
 @lesson.exercise(

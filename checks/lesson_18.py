@@ -58,16 +58,24 @@ def some_tasks(case: Case) -> tuple[str, str, list[list[Any]]]:
     ],
     takeaway="The token says who is asking, and what is not theirs does not exist.",
 )
-def tracker_login_app(answer: Any, tokens: Json, rows: list[Any], header: str, number: int) -> Json:
+def tracker_login_app(
+    answer: Any, tokens: Json, rows: list[Any], requests: list[list[Any]]
+) -> list[Json]:
     with client_for(answer(tokens, dict(rows))) as client:
-        headers = {"Authorization": header} if header else {}
-        return seen(client.get(f"/tasks/{number}", headers=headers))
+        return [
+            seen(client.get(f"/tasks/{n}", headers={"Authorization": header} if header else {}))
+            for header, n in requests
+        ]
+
+
+def a_get(header: str, number: int) -> str:
+    sent = f"Authorization: {header}" if header else "no Authorization header"
+    return f"GET /tasks/{number} with {sent}"
 
 
 def get_task(case: Case, tokens: Json, rows: list[Any], header: str, number: int) -> Any:
-    sent = f"Authorization: {header}" if header else "no Authorization header"
-    given = f"GET /tasks/{number} with {sent}\ntokens = {tokens}\ntasks = {dict(rows)}"
-    return case.observe(given, tokens=tokens, rows=rows, header=header, number=number)
+    given = f"{a_get(header, number)}\ntokens = {tokens}\ntasks = {dict(rows)}"
+    return case.observe(given, tokens=tokens, rows=rows, requests=[(header, number)])[0]
 
 
 @tracker_login_app.essential
@@ -100,9 +108,13 @@ def turns_strangers_away(case: Case) -> None:
     """
     me, _, rows = some_tasks(case)
     token, mine = case.word("a-"), rows[0][0]
-    for header, number in (("", mine), (token, mine), (f"Basic {token}", mine), ("Bearer x", 500)):
-        expect_statuses([get_task(case, {token: me}, rows, header, number)], 401)
-    for header in (
+    headers = (
+        "",
+        token,
+        f"Basic {token}",
+        f"Bearers {token}",
+        f"NotBearer {token}",
+        f"Bearer:{token}",
         "Bearer",
         f"Bearer {me}",
         f"Bearer {token} x",
@@ -110,8 +122,14 @@ def turns_strangers_away(case: Case) -> None:
         f"Bearer x {token}",
         f"Bearer {token.upper()}",
         f"Bearer {token[:-1]}",
-    ):
-        expect_statuses([get_task(case, {token: me}, rows, header, mine)], 401)
+    )
+    requests = [*((header, mine) for header in headers), ("Bearer x", 500), ("", 500)]
+    tokens, login = {token: me}, (f"Bearer {token}", mine)
+    given = f"{a_get(*login)}, then requests with no valid login"
+    given += f"\ntokens = {tokens}\ntasks = {dict(rows)}"
+    replies = case.observe(given, tokens=tokens, rows=rows, requests=[login, *requests])
+    for request, reply in zip(requests, replies[1:], strict=True):
+        require(reply["status"] == 401, f"the status 401 for {a_get(*request)}", reply)
 
 
 @tracker_login_app.check
@@ -406,6 +424,8 @@ def tracker_add_app(answer: Any, requests: list[list[str]], first_id: int, troub
     def meanwhile() -> None:
         send(*requests[-1])
         send(requests[-1][0], "another", "Buy pegs")
+        send("bob", *requests[-1][1:])
+        send(*requests[-1])
 
     def create(user: str, title: str) -> int:
         now = troubles.pop() if troubles and title == requests[-1][2] else ""
@@ -433,7 +453,8 @@ def adds(case: Case, requests: list[list[str]], *outcomes: int, trouble: str = "
     )
     given += f"\nThe first call of `create` for {requests[-1][2]!r} {trouble}." if trouble else ""
     if trouble == "is slow":
-        given += "\nMeanwhile come one more copy, then 'Buy pegs' with another key."
+        given += "\nMeanwhile come one more copy, 'Buy pegs' with another key,"
+        given += " bob's request with the first key and title, and ada's copy again."
         given += "\nThe replies are listed in the order in which they were finished."
     first_id = case.randint(10, 999) if trouble else 0  # An id of 0 is an id too.
     got = case.observe(given, requests=requests, first_id=first_id, trouble=trouble)
@@ -496,7 +517,9 @@ def refuses_an_overlap(case: Case) -> None:
     Hint: Under the lock, only note that the key has started. Call `create` after you have left the
     lock.
     """
-    adds(case, [["ada", case.word("key-"), "Buy rope"]] * 2, 409, 0, 1, 1, trouble="is slow")
+    adds(
+        case, [["ada", case.word("key-"), "Buy rope"]] * 2, 409, 0, 1, 409, 2, 2, trouble="is slow"
+    )
 
 
 @tracker_add_app.check
@@ -631,9 +654,9 @@ def binds_an_approval_to_its_user(case: Case) -> None:
     Hint: Store each paused run under `(user, id)`.
     """
     one, two = case.sample(range(1, 99), 2)
-    requests = [("ada",), ("ada",), ("bob", 0, True), ("ada", 2, True), ("ada", 0, True)]
-    replies = converse(case, [[one], [two], "Done."], *requests, ("bob", 0, True))
-    expect_statuses(replies, 200, 200, 404, 404, 200, 404)
+    requests = [("ada",), ("ada",), ("bob", 0, True), ("bob", 0, False), ("ada", 2, True)]
+    replies = converse(case, [[one], [two], "Done."], *requests, ("ada", 0, True), ("bob", 0, True))
+    expect_statuses(replies, 200, 200, 404, 404, 404, 200, 404)
     expect_deleted(replies[-1], ("ada", one))
     case.because("Each open approval keeps its own run and its own user's tools.")
     requests = [("ada",), ("bob",), ("ada",), ("ada", 2, True), ("bob", 1, True), ("ada", 0, True)]
@@ -683,5 +706,8 @@ def reports_failures_truthfully(case: Case) -> None:
     replies = converse(case, [[task], None, "Done."], ("ada",), ("ada", 0, True), ("ada", 0, False))
     expect([reply["body"] for reply in replies[1:]], [{"answer": None}] * 2, "replies 2 and 3")
     case.because("With `max_steps=4`, the fourth request may still bring the answer.")
-    replies = converse(case, [[], [], [], "Done."], ("ada",))
-    expect(replies[0]["body"], {"answer": "Done."}, "the reply")
+    requests = [("ada",), ("ada",), ("ada", 1, False)]
+    replies = converse(case, [[], [], [], "Done.", [task], None], *requests)
+    expect(replies[0]["body"], {"answer": "Done."}, "reply 1")
+    case.because("If `resume` raises after a no, the reply is the same as after a yes.")
+    expect([replies[2]["status"], replies[2]["body"]], [200, {"answer": None}], "reply 3")

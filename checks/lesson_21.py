@@ -119,6 +119,7 @@ def replaces_the_one_place(case: Case) -> None:
         ("", "f(a[0].b)*", r"\1 \n", " "),
         ("  a\n", "  b\n  c", "", ""),
         ("A = ", "a", "aa", ""),
+        ("", name, "", ""),
     ):
         expect(try_edit(case, before + old + after, old, new), {"returns": before + new + after})
 
@@ -133,6 +134,7 @@ def explains_a_missing_text(case: Case) -> None:
     """
     for old in (case.word(), "a>b", "A > B", " a > b", "a.> b"):
         expect_refusal(try_edit(case, "a > b", old, "c"), "not found")
+    expect_refusal(try_edit(case, "", "a", "c"), "not found")
     for text in ("a > b", ""):
         expect_refusal(try_edit(case, text, "", "c"), "empty")
     case.because("Spaces and line breaks are text too, so an `old` with only those is not empty.")
@@ -232,6 +234,7 @@ def matches_files_and_folders(case: Case) -> None:
         "skills.md",
         "skills2/a.md",
         "tests.py.old",
+        "tests_py",
         "docs/a.md",
         "build/a.py",
         "skills",
@@ -430,6 +433,7 @@ def refuses_what_it_cannot_do(case: Case) -> None:
     expect_no_change(case, case.word("undo_"), **everything)
     for path in FILES:
         expect_no_change(case, "create", path, file_text="x")
+    expect_no_change(case, "create", file_text=FILES["a.py"])
     for command in ("view", "str_replace", "insert"):
         expect_no_change(case, command, "missing.py", **everything)
     expect_no_change(case, "create", "new.py")

@@ -56,7 +56,9 @@ def copes_with_missing_parts(case: Case) -> None:
     functions.append({"name": "c", "parameters": {"properties": {key: {}}}})
     functions.append({"name": "d", "parameters": {"required": [key]}})
     wanted = {name: {"strict": None, "optional": [key] * (name == "c")} for name in "abcd"}
-    expect_tools(case, functions, wanted)
+    # Nothing may be carried over from one tool to the next.
+    functions = [{"name": "e", "strict": True}, *functions[::-1]]
+    expect_tools(case, functions, wanted | {"e": {"strict": True, "optional": []}})
     expect(case.observe("a request with no tools", request={"model": "gpt"}), {})
 
 
@@ -305,8 +307,10 @@ def leaves_the_state_alone(case: Case) -> None:
 
     Hint: A copy of a dict still shares the list inside. `+` makes a new list, and `+=` does not.
     """
-    seen = try_graph(case, {"a": {"messages": [case.word()], "count": 5}}, {"a": "END"})
-    expect(seen["state"], {"messages": ["Hi"], "count": 0}, "`state` afterwards")
+    updates = {"a": {"messages": [case.word()], "count": 5}}
+    for edges in ({"a": "END"}, {"a": "END", "count": "a"}):
+        seen = try_graph(case, updates, edges)
+        expect(seen["state"], {"messages": ["Hi"], "count": 0}, "`state` afterwards")
 
 
 @lesson.exercise(

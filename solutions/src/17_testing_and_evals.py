@@ -151,7 +151,7 @@ check("broken_arguments")
 # `"invented"` or `"error"`. A case is *broken* if it was exact and no longer is, and *fixed* if it is the other way
 # round. `critical` is a list of some of the ids in `before`, and `allowance` is a whole number.
 #
-# Return a list of every reason to block the release, in any order. An empty list lets it through.
+# Return a list of every reason to block the release, once each and in any order. An empty list lets it through.
 #
 # | Reason | When |
 # |---|---|

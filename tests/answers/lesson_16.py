@@ -49,6 +49,11 @@ ANSWERS = {
             ("ranks_the_definitions", "calls.most_common", "Counter(usage).most_common"),
             ("ranks_the_definitions", "most_common(keep)", "most_common(keep or None)"),
             ("leaves_the_definitions_alone", "dict(d) for", "d for"),
+            (
+                "ranks_the_definitions",
+                "calls.most_common(keep)",
+                "sorted(calls.items(), key=lambda p: p[::-1], reverse=True)[:keep]",
+            ),
         ],
     ),
     "grade_search": Answers(
@@ -113,6 +118,12 @@ ANSWERS = {
             ("ranks_names_first", "[:limit]", ""),
             ("takes_any_query", ".lower()", ""),
             ("takes_any_query", " if words else []", ""),
+            (
+                "reads_names_and_parameters",
+                'd["description"], split(keys)',
+                'd["description"] + split(keys), ""',
+            ),
+            ("ranks_names_first", "10, 1, 1", "10, 1, 10"),
         ],
     ),
     "sandbox_functions": Answers(
@@ -164,6 +175,12 @@ ANSWERS = {
             ("shares_one_budget", "len(sent) == max_calls", "sent.count(name) == max_calls"),
             ("shares_one_budget", "== max_calls", "> max_calls"),
             ("shares_one_budget", "sent = []", "sent = globals().setdefault('SENT', [])"),
+            ("shares_one_budget", "sent = []", "global sent; sent = []"),
+            (
+                "raises_an_error_result",
+                "result.is_error",
+                "result.is_error and not result.content.isdigit()",
+            ),
         ],
     ),
 }

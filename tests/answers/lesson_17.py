@@ -104,6 +104,11 @@ ANSWERS = {
             ("counts_invented_tools", " > made_up(old)", ""),
             ("compares_the_same_cases", "made_up(old)", "made_up({k: old[k] for k in new})"),
             ("compares_the_same_cases", " if k in old", ""),
+            (
+                "compares_the_same_cases",
+                '["incomplete"] if',
+                '["incomplete"] * (len(old) - len(new)) if',
+            ),
         ],
     ),
     "own_times": Answers(

@@ -24,6 +24,13 @@ ANSWERS = {
             ("hides_other_tasks", "status_code=404", '404, "Not yours"'),
             ("hides_other_tasks", 'tasks[n]["owner"] != who', 'who not in tasks[n]["owner"]'),
             ("hides_other_tasks", '["owner"] != who', " is None"),
+            (
+                "turns_strangers_away",
+                "bearer=Depends(HTTPBearer())):\n        who = tokens.get(bearer.credentials)",
+                'authorization: str = Header("")):\n'
+                '        who = authorization.startswith("Bearer") '
+                'and tokens.get(authorization.partition(" ")[2])',
+            ),
         ],
     ),
     "tracker_tools": Answers(
@@ -127,6 +134,7 @@ ANSWERS = {
             ("refuses_an_overlap", "if k in busy", "if busy"),
             ("frees_the_key_after_a_failure", "busy.remove(k); ", ""),
             ("frees_the_key_after_a_failure", "busy.remove(k); ", "busy.remove(k); done.clear(); "),
+            ("refuses_an_overlap", "if k in busy: raise", "if k in busy: busy.remove(k); raise"),
         ],
     ),
     "tracker_agent_app": Answers(

@@ -35,6 +35,7 @@ ANSWERS = {
             ("explains_a_missing_text", "if old and n == 1", "if old == new or old and n == 1"),
             ("explains_a_missing_text", "if not old else", "if not old.strip() else"),
             ("counts_the_places", "(?={re.escape(old)})", "{re.escape(old)}"),
+            ("explains_a_missing_text", "if not old else", "if not old or not text else"),
         ],
     ),
     "review_changes": Answers(
@@ -119,6 +120,7 @@ ANSWERS = {
             ("inserts_after_the_line", "+ 1)", "+ 2)"),
             ("inserts_after_the_line", "if n in places", "if t and n in places"),
             ("refuses_what_it_cannot_do", "new} if text is None", "new}"),
+            ("refuses_what_it_cannot_do", "new} if text is None", "new} if text in (None, new)"),
         ],
     ),
 }
