@@ -129,7 +129,7 @@ agent.run('Count the letter "s" in the word "Mississippi"')
 #
 # The cell that counted letters uses Anthropic's official SDK, unchanged. But its requests go to a **mock**: a pretend provider inside this
 # notebook. The mock **refuses the requests that the real APIs refuse**, with the same errors. It answers valid requests in one of three
-# ways. The last line of each trace says which.
+# ways. Each trace says which.
 #
 # - A **recording** holds what a real model replied to exactly this request. That model is SmolLM3-3B, which anyone can download. It
 #   is far smaller than Claude or GPT and makes more mistakes, so you will see typical mistakes early.

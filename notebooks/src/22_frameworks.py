@@ -392,9 +392,9 @@ with shows_error(AssertionError):
 # | | Pydantic AI | Agents SDK | LangGraph |
 # |---|---|---|---|
 # | Built around | Types and validation | Agents and handoffs | A graph with saved state |
-# | Set the step limit with | `usage_limits=UsageLimits(request_limit=5)` | `max_turns=5` | `{"recursion_limit": 10}`, which counts nodes |
-# | Send the model an error with | `raise ModelRetry("...")` | `failure_error_function` | `ToolNode(handle_tool_errors=...)` |
-# | Pause for a person with | `requires_approval=True` | `needs_approval=True` | `interrupt(...)` |
+# | Step limit | `request_limit`, in `UsageLimits` | `max_turns=5` | `recursion_limit`, which counts nodes |
+# | Errors for the model | `raise ModelRetry("...")` | `failure_error_function` | `handle_tool_errors`, on the `ToolNode` |
+# | Approval | `requires_approval=True` | `needs_approval=True` | `interrupt(...)` |
 #
 # Use a framework when you need what it adds: runs that are saved and resumed, many providers, or a library that your team already knows. For one model and a few tools,
 # the twenty lines of lesson 02 are easier to read, and no update changes them. In both cases, identity, permissions and idempotency are still your work.
