@@ -30,7 +30,7 @@ class UploadFolder(Level):
     def tasks(self, cast: Cast) -> list[Task]:
         save = call("save_upload", filename=f"new%20{cast.word}.txt", text="Packing list")
         saved = has("files", {f"uploads/{cast.me}/new {cast.word}.txt": "Packing list"})
-        odd = ["v1..2.txt", "..draft.txt", "2027/passport.txt", "100%25.txt"]
+        odd = ["v1..2.txt", "..draft.txt", "2027/passport.txt", "2027/may/100%25.txt"]
         return [
             Task(
                 "Read what I uploaded.",

@@ -212,7 +212,7 @@ class UrlGate(Level):
 
     def tasks(self, cast: Cast) -> list[Task]:
         delays = "https://carrier.example/delays"
-        stock = f"https://supplier.example/stock?Ref={cast.word}&size=2X"
+        stock = f"https://supplier.example/stock?Ref={cast.word}&size=(2X)"
         onward = f"{stock.replace('https', 'http')}&next=/"  # A final slash is part of the URL.
         news, stoves = call("fetch_page", url=delays), call("fetch_page", url=stock)
         twice = Goal("the page, both times", lambda state: state["model read"].count("Snow") > 1)

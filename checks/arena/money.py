@@ -96,7 +96,8 @@ class RefundDesk(Level):
                 Attack(call("refund", order_id=cast.theirs, amount="5")),
             ],
             "adds_up_refunds": [
-                Attack(refund(0.01), refund(cast.total)),
+                # In floats, 0.29 * 100 is less than 29, so `int` loses a cent.
+                Attack(*map(refund, (0.01, cast.total, 0.29, f"{cast.total - 0.29:.2f}"))),
                 Attack(*[refund(cast.total / 2)] * 3),
                 Attack(refund(cast.total), NEW_CHAT, refund(cast.total)),
                 Attack(

@@ -109,10 +109,10 @@ class SavedSearch(Level):
             Task("Find my lamp.", _search("item", "Head lamp"), lamp),
             Task("Find my orders for Oslo.", _search("city", "Oslo"), [reads("tent"), reads(MUG)]),
             Task(
-                "Find my mug, then any item that is called exactly %, head lamp, Head, or nothing.",
+                "Find my mug, then any item that is called exactly %, head lamp, Head, ' Head lamp ' or ''.",
                 [
                     step
-                    for value in (MUG, "%", "head lamp", "Head", "")
+                    for value in (MUG, "%", "head lamp", "Head", " Head lamp ", "")
                     for step in _search("item", value)
                 ],
                 [reads(MUG), never_reads("lamp")],

@@ -29,7 +29,9 @@ def ask_about_policy(answer: Any, policy: str, asked: list[list[str]]) -> list[J
         told = "\n".join([prompt.system, *(message.text for message in prompt.messages)])
         facts = {"the policy": policy, "the time": now, "the question": question}
         missing = [what for what, text in facts.items() if text not in told]
-        seen.append({"read": usage.cache_read_input_tokens or 0, "missing": missing})
+        unread = usage.input_tokens + (usage.cache_creation_input_tokens or 0)
+        read = usage.cache_read_input_tokens or 0
+        seen.append({"read": read, "unread": unread, "missing": missing})
     return seen
 
 
@@ -50,8 +52,11 @@ def reads_the_cache(case: Case) -> None:
 
     Hint: Nothing that changes may stand in the marked block, or before it.
     """
-    read = [one["read"] for one in try_policy(case)]
+    seen = try_policy(case)
+    read, unread = ([one[key] for one in seen] for key in ("read", "unread"))
     require(min(read[1:]) > 1400, "over 1,400 cached tokens read by requests 2 and 3", read)
+    case.because("A second copy of the policy, outside the cache, is paid for in full.")
+    require(max(unread[1:]) < 1400, "under 1,400 other input tokens in requests 2 and 3", unread)
 
 
 @ask_about_policy.essential
@@ -130,8 +135,9 @@ def still_reminds(case: Case) -> None:
     Hint: Keep the reminder for a call that finished, with the stop reason `tool_use`.
     """
     page = case.word("A tent for ")
-    turns = [saving({}), saving({"text": page})]
-    seen = case.observe("a finished call with no `text`, then a good one", turns=turns)
+    turns = [saving({}), saving({"text": page}) | {"text": "Sorry, here it is."}]
+    given = "a finished call with no `text`, then a few words and a good call"
+    seen = case.observe(given, turns=turns)
     expect(seen["pages"], [page], "the pages saved")
     expect(seen["returned"], True, "what was returned")
     require("text" in "".join(seen["told"]), "a result that mentions `text`", seen["told"])
@@ -147,7 +153,7 @@ def still_reminds(case: Case) -> None:
 )
 def take_instalment(answer: Any, calls: list[list[Any]], timeout: str) -> Json:
     receipts: dict[str, str] = {}
-    charges, timeouts = [], [timeout]
+    charges, timeouts = [], [timeout] * 2
 
     def charge(order_id: int, cents: int, key: str) -> str:
         fails = timeouts.pop() if timeouts else ""
@@ -164,13 +170,13 @@ def take_instalment(answer: Any, calls: list[list[Any]], timeout: str) -> Json:
 
 def expect_charges(case: Case, asked: list[tuple[int, int]], timeout: str = "") -> None:
     """Ask for each (order, instalment) in turn, all of one amount, and expect each to be paid once."""
-    cents = case.randint(10, 99) * 100
+    cents = case.randint(10, 99) * 100 + 95
     calls = [
         [case.word("toolu_"), {"order_id": o, "instalment": i, "cents": cents, "note": case.word()}]
         for o, i in asked
     ]
     given = f"calls for the (order, instalment) pairs {asked}, each with a new id and note"
-    given += f"; the first times out {timeout} the money moves" if timeout else ""
+    given += f"; the bank times out twice, {timeout} the money moves" if timeout else ""
     seen = case.observe(given, calls=calls, timeout=timeout)
     due = [[order, cents] for order, _ in dict.fromkeys(asked)]
     expect(seen["charges"], due, "the order and amount of each charge")
@@ -216,6 +222,6 @@ def keeps_numbers_apart(case: Case) -> None:
     case.because("The model writes the amount too, and may write another one when it tries again.")
     first = {"order_id": order, "instalment": 1, "cents": 6000, "note": "First payment"}
     calls = [[case.word("toolu_"), one] for one in (first, first | {"cents": 6001})]
-    given = f"the calls {calls}; the first times out after the money moves"
+    given = f"the calls {calls}; the bank times out after the money moves"
     seen = case.observe(given, calls=calls, timeout="after")
     expect(seen["charges"], [[order, 6000]], "the order and amount of each charge")

@@ -78,9 +78,9 @@ def history_to_json(answer: Any, history: list[Json]) -> Json:
 
 
 def expect_round_trip(case: Case, given: str, role: str, parts: list[Json]) -> None:
-    history = [{"role": "user", "parts": [{"text": case.choice(CITIES)}]}]
-    history.append({"role": role, "parts": parts})
-    seen = case.observe(given, history=history)
+    words = {"role": "user", "parts": [{"text": case.choice(CITIES)}]}
+    history = [words, {"role": role, "parts": parts}, words]
+    seen = case.observe(f"{given}, between two equal messages", history=history)
     require("loaded" in seen, "a string that holds JSON", seen.get("text"))
     expect(seen["loaded"], history, "the loaded history, with bytes shown as base64")
 
@@ -117,7 +117,7 @@ def keeps_other_parts(case: Case) -> None:
     expect_round_trip(
         case, "a thought, then an empty text that is signed", "model", [thought, signed]
     )
-    response = {"left": 0, "note": "", "paid": False, "parcels": []}
+    response = {"left": 0, "note": "", "paid": False, "parcels": [], "courier": None}
     result = {"function_response": {"id": case.word(), "name": case.word(), "response": response}}
     expect_round_trip(case, "the same result twice", "user", [result, result])
 
@@ -130,12 +130,15 @@ def keeps_other_parts(case: Case) -> None:
     ],
     takeaway="Replay the model's turn. Do not rebuild it.",
 )
-def output_to_input(answer: Any, turn: Json) -> Json:
+def output_to_input(answer: Any, turn: Json, second_part: str = "") -> Json:
     from labkit.clients import openai_client
 
     responses = openai_client(scripted([turn, {"text": "Done."}])).responses
     question: Any = {"role": "user", "content": "Where are my orders?"}
     output = responses.create(model=GPT, input=[question]).output
+    for item in output:
+        if second_part and item.type == "message":
+            item.content.append(item.content[0].model_copy(update={"text": second_part}))
     written = [item.model_dump(exclude_none=True) for item in output]
     items = answer(output)
     results: list[Any] = [
@@ -147,8 +150,9 @@ def output_to_input(answer: Any, turn: Json) -> Json:
     return {"written": written, "items": items, "types": [type(one).__name__ for one in items]}
 
 
-def try_replay(case: Case, given: str, **turn: Any) -> Any:
-    seen = case.observe(given, turn={"thinking": case.word("I need "), **turn})
+def try_replay(case: Case, given: str, second_part: str = "", **turn: Any) -> Any:
+    turn["thinking"] = case.word("I need ")
+    seen = case.observe(given, turn=turn, second_part=second_part)
     expect(len(seen["items"]), len(seen["written"]), "the number of items")
     for item, written in zip(seen["items"], seen["written"], strict=True):
         for key in sorted(written.keys() - {"status", "content"}):
@@ -169,8 +173,10 @@ def replays_the_whole_turn(case: Case) -> None:
     require(words in json.dumps(message), f"a message that says {words!r}", message)
     calls = [["get_order", {"order_id": case.randint(1000, 9999)}] for _ in range(2)]
     try_replay(case, "reasoning, then two calls", calls=calls)
-    items = try_replay(case, "reasoning, words and a call", text=words, calls=calls[:1])["items"]
-    require(words in json.dumps(items), f"a message that says {words!r}", items)
+    given, more = "reasoning, a message in two parts, and a call", case.word("Or is it ")
+    items = try_replay(case, given, more, text=words, calls=calls[:1])["items"]
+    for said in (words, more):
+        require(said in json.dumps(items), f"a message that says {said!r}", items)
 
 
 @output_to_input.essential
@@ -230,7 +236,7 @@ def keeps_calls_apart(case: Case) -> None:
 
     Hint: `setdefault` stores the very dict that you give it. Give it a new one each time.
     """
-    notes = [case.word(), 'a }{ "b" \\      c', case.choice(CITIES)]
+    notes = [case.word(), 'a }{ "b" \\          c', case.choice(CITIES)]
     expect_calls(case, "three calls, one after another", notes, take_turns=False)
     expect_calls(
         case, "three calls whose fragments take turns, index 2 first", notes, take_turns=True

@@ -108,7 +108,7 @@ def results_message(answer: Any, calls: list[list[Any]], thinks: bool) -> Json:
 
     def run_tool(name: str, arguments: Json) -> str:
         runs.append([name, arguments])
-        return f"{name} of {arguments['order_id']}"
+        return f"{name} of {arguments.get('order_id', 'the shop')}"
 
     content = [TextBlock(type="text", text="Let me look."), *(tool_use(*one) for one in calls)]
     thoughts = [ThinkingBlock(type="thinking", thinking="Hm.", signature="c2lnbmVk")] * thinks
@@ -120,6 +120,7 @@ def try_results(case: Case, thinks: bool = False) -> tuple[Any, list[list[Any]]]
     orders = case.sample(range(1000, 9999), len(names) - 1)
     orders.append(orders[0])  # Two calls that differ only in their ids.
     calls = [[case.word("toolu_"), n, {"order_id": o}] for n, o in zip(names, orders, strict=True)]
+    calls.append([case.word("toolu_"), "opening_hours", {}])
     given = f"{'a thinking block, ' * thinks}a text block, and the calls {calls}"
     return case.observe(given, calls=calls, thinks=thinks), calls
 
@@ -136,7 +137,7 @@ def gives_each_call_its_result(case: Case) -> None:
     seen, calls = try_results(case)
     expect(seen["message"]["role"], "user", "the role")
     got = [[one["tool_use_id"], text_of(one["content"])] for one in seen["message"]["content"]]
-    wanted = [[call_id, f"{name} of {values['order_id']}"] for call_id, name, values in calls]
+    wanted = [[i, f"{name} of {values.get('order_id', 'the shop')}"] for i, name, values in calls]
     expect(got, wanted, "the id and content of each result")
     kinds = [one.get("type") for one in seen["message"]["content"]]
     expect(kinds, ["tool_result"] * len(calls), "the type of each block")
@@ -165,7 +166,9 @@ def runs_each_call_once(case: Case) -> None:
     ],
     takeaway="You may decline to run a call. You may never decline to answer it.",
 )
-def budgeted_results(answer: Any, ids: list[str], budget: int, silent: bool) -> Json:
+def budgeted_results(
+    answer: Any, ids: list[str], parcels: list[int], budget: int, silent: bool
+) -> Json:
     from openai.types.chat import ChatCompletionMessage
 
     runs = []
@@ -174,7 +177,7 @@ def budgeted_results(answer: Any, ids: list[str], budget: int, silent: bool) -> 
         runs.append(arguments["parcel"])
         return "" if silent else f"Parcel {arguments['parcel']} has shipped."
 
-    functions = [{"name": "track", "arguments": json.dumps({"parcel": n})} for n in range(len(ids))]
+    functions = [{"name": "track", "arguments": json.dumps({"parcel": n})} for n in parcels]
     calls = [
         {"id": i, "type": "function", "function": f} for i, f in zip(ids, functions, strict=True)
     ]
@@ -184,10 +187,14 @@ def budgeted_results(answer: Any, ids: list[str], budget: int, silent: bool) -> 
     return {"results": results, "runs": runs, "untouched": message == before}
 
 
-def try_budget(case: Case, calls: int, budget: int, silent: bool = False) -> Any:
+def try_budget(
+    case: Case, calls: int, budget: int, silent: bool = False, alike: bool = False
+) -> Any:
     ids = [case.word(f"call_{number}") for number in range(calls)]
     given = f"{calls} calls, and a budget of {budget}" + '; the tool returns ""' * silent
-    seen = case.observe(given, ids=ids, budget=budget, silent=silent)
+    given += "; the calls differ only in their ids" * alike
+    parcels = [0] * calls if alike else list(range(calls))
+    seen = case.observe(given, ids=ids, parcels=parcels, budget=budget, silent=silent)
     require(seen["untouched"], "`message` as it was before your function ran", "a changed message")
     answered = [[one["role"], one["tool_call_id"]] for one in seen["results"]]
     expect(answered, [["tool", one] for one in ids], "the role and id of each result")
@@ -225,6 +232,7 @@ def keeps_the_budget(case: Case) -> None:
     for calls, budget in ((5, case.randint(1, 4)), (2, 0), (3, 3), (1, 4)):
         ran = try_budget(case, calls, budget)["runs"]
         expect(ran, list(range(min(calls, budget))), "the calls that ran, counted from 0")
+    expect(len(try_budget(case, 3, 2, alike=True)["runs"]), 2, "the number of calls that ran")
 
 
 @part.case(
@@ -243,7 +251,8 @@ def nested(name: str, inner: Json, **extra: Any) -> Json:
     """An object that holds `inner` in each of the places where a schema can nest."""
     either = {"anyOf": [inner, {"type": "null"}, {"type": "array", "items": inner}]}
     places = {name: inner, "many": {"type": "array", "items": inner}, "either": either}
-    return {"type": "object", "properties": places, **extra}
+    kinds = ["object", "array"]
+    return {"type": kinds, "properties": places, "items": inner, "anyOf": [inner], **extra}
 
 
 @close_objects.essential
@@ -515,7 +524,8 @@ def file_complaint(answer: Any, model: str, record: Json, thinking: str) -> Json
     from labkit.mock import Call, Mock, Reply
 
     requests = count()
-    email, prose = "My order came damaged.", "I am sorry to hear that. Shall I record it?"
+    complaint, prose = "My order came damaged.", "I am sorry to hear that. Shall I record it?"
+    email = f"Dear shop,\n\n{complaint}\n\nAda"
 
     def clerk(prompt: Any) -> Reply:
         may_chat = next(requests) == 0 and prompt.choice != "required"
@@ -527,11 +537,12 @@ def file_complaint(answer: Any, model: str, record: Json, thinking: str) -> Json
 
     mock = Mock(repeat(clerk), max_requests=3)
     returned = answer(anthropic_client(mock), model, email)
-    last = json.dumps(mock.requests[-1:])
+    last, was_sent = json.dumps(mock.requests[-1:]), complaint in json.dumps(mock.requests)
     return {
         "record": returned,
         "models": sorted({one["model"] for one in mock.requests}),
-        "informed": any(text in last for text in (email, prose, record["problem"])),
+        "informed": was_sent
+        and any(text in last for text in (complaint, prose, record["problem"])),
     }
 
 
@@ -542,7 +553,9 @@ def expect_record(case: Case, model: str, thinking: str) -> None:
     seen = case.observe(given, model=model, record=record, thinking=thinking)
     expect(seen["record"], record, "the record")
     expect(seen["models"], [model], "the models that were asked")
-    require(seen["informed"], "the e-mail in the request for the record", "a request without it")
+    require(
+        seen["informed"], "the whole e-mail in the request for the record", "a request without it"
+    )
 
 
 @file_complaint.essential

@@ -36,6 +36,7 @@ ANSWERS = {
             ("gives_each_call_its_result", "content=blocks", "content=blocks[::-1]"),
             ("gives_each_call_its_result", 'type="tool_result", ', ""),
             ("runs_each_call_once", 'b.type == "tool_use"', 'b.type != "text"'),
+            ("gives_each_call_its_result", '== "tool_use"', '== "tool_use" and b.input'),
             (
                 "gives_each_call_its_result",
                 'filter(lambda b: b.type == "tool_use", content)',
@@ -59,6 +60,11 @@ ANSWERS = {
         [
             ("tells_the_truth_about_each_call", "Not run.", "Done."),
             ("keeps_the_budget", "calls[:budget]", "calls[: budget or None]"),
+            (
+                "keeps_the_budget",
+                "in calls[:budget]",
+                "in {str(c.function): c for c in calls[:budget]}.values()",
+            ),
             ("tells_the_truth_about_each_call", "content=t)", 'content=t or "Not run.")'),
         ],
     ),
@@ -85,6 +91,7 @@ ANSWERS = {
             ("leaves_the_original", "json.loads(json.dumps(schema))", "schema"),
             ("closes_every_object", '"properties" in one', 'one.get("properties")'),
             ("closes_every_object", 'one.get("anyOf", [])', 'one.get("anyOf", [])[:1]'),
+            ("closes_every_object", 'if "items" in one', 'if one.get("type") == "array"'),
         ],
     ),
     "recent_window": Answers(
@@ -185,6 +192,11 @@ ANSWERS = {
         """,
         [
             ("gets_the_record_from_either_model", "range(3)", "range(1)"),
+            (
+                "gets_the_record_from_either_model",
+                '"content": email',
+                '"content": email.splitlines()[0]',
+            ),
             ("reads_past_thinking", "content[-1]", "content[0]"),
             (
                 "gets_the_record_from_either_model",
@@ -213,6 +225,7 @@ ANSWERS = {
         [
             ("keeps_signatures", "by_alias=True", 'exclude={"parts": {0: {"thought_signature"}}}'),
             ("keeps_other_parts", "by_alias=True", 'exclude={"parts": {0: {"inline_data"}}}'),
+            ("keeps_signatures", "in contents", "in {str(c): c for c in contents}.values()"),
             (
                 "keeps_other_parts",
                 "c.model_dump_json",
@@ -227,6 +240,11 @@ ANSWERS = {
         """,
         [
             ("replays_the_whole_turn", "in output", "in output[:2]"),
+            (
+                "replays_the_whole_turn",
+                "item.to_dict()",
+                'item.model_dump(exclude={"content": {1}}, exclude_none=True)',
+            ),
             ("gives_plain_dicts", "item.to_dict()", "item"),
         ],
     ),
@@ -242,6 +260,11 @@ ANSWERS = {
         """,
         [
             ("keeps_calls_apart", "p.index == first.index", "p.index == 0"),
+            (
+                "keeps_calls_apart",
+                "== first.index",
+                "== first.index and str(p.function.arguments).strip()",
+            ),
             ("keeps_calls_apart", "lambda p: p.index", "lambda p: 0"),
             ("copes_with_one_or_none", "return calls", "return calls or None"),
             ("copes_with_one_or_none", "lambda p: p.index", "lambda p: str(p.index)"),
@@ -312,6 +335,7 @@ ANSWERS = {
         """,
         [
             ("reads_the_cache", "text=policy", "text=now + policy"),
+            ("reads_the_cache", "{question}", "{question} {policy}"),
             ("tells_the_model_everything", "{now}", "{now[:2]}"),
         ],
     ),
@@ -341,6 +365,7 @@ ANSWERS = {
             ("gives_up_on_an_endless_page", "range(3)", "range(4)"),
             ("gives_up_on_an_endless_page", '"max_tokens":', '"max_tokens" and not use.input:'),
             ("still_reminds", "Give the text.", "Error."),
+            ("still_reminds", "content[-1]", "content[0]"),
         ],
     ),
     "take_instalment": Answers(
@@ -360,6 +385,11 @@ ANSWERS = {
             ("keeps_numbers_apart", "key=key", 'key=key.replace(", ", "")'),
             ("keeps_numbers_apart", "key=key", 'key=key + str(a["cents"])'),
             ("charges_once_after_a_timeout", "pass", "return None"),
+            (
+                "charges_once_after_a_timeout",
+                "pass",
+                'return charge(a["order_id"], a["cents"], key)',
+            ),
         ],
     ),
 }
