@@ -144,7 +144,8 @@ def leaves_text_alone(case: Case) -> None:
 
     Hint: `json.dumps` puts quotation marks around a string. Test `isinstance(value, str)` first.
     """
-    for text in (f'The "big" parcel is in {case.choice(CITIES)}.', " Two\nlines ", '{"a":1}', ""):
+    quoted = f'The "big" parcel is in {case.choice(CITIES)}.'
+    for text in (quoted, " Two\nlines ", '{"a":1}', "", "A long report. " * 400):
         expect(text_of(content_for(case, text)), text, "the block's content")
 
 
@@ -158,7 +159,8 @@ def sends_json(case: Case) -> None:
     and `[]`.
     """
     order = {"id": case.randint(1000, 9999), "city": case.choice(CITIES), "paid": True}
-    for value in (order, [case.word(), case.word()], 0, 2.5, True, False, None, [], {}):
+    notes = [case.word(), "None of Al's", 'a 9" pan']
+    for value in (order, notes, 0, 2.5, True, False, None, [], {}):
         expect(from_json(content_for(case, value)), value, "the content, read back as JSON")
 
 
@@ -175,7 +177,7 @@ def answer_call(answer: Any, call_id: str, arguments: Json, value: Json) -> Json
 
     runs = []
 
-    def forecast(city: str, days: int, hourly: bool) -> Json:
+    def forecast(city: Any = "left out", days: Any = "left out", hourly: Any = "left out") -> Json:
         runs.append({"city": city, "days": days, "hourly": hourly})
         return value
 
@@ -241,6 +243,11 @@ def outputs_json(case: Case) -> None:
     case.because("An empty dict is a result too, and its JSON text is `{}`.")
     _, seen = try_forecast(case, value={})
     expect(from_json(seen["item"].get("output")), {}, "the output, read back as JSON")
+    case.because("The function gets just what the model sent, even if that is `null` or nothing.")
+    for arguments in ({"city": None}, dict[str, None]()):
+        _, seen = try_forecast(case, arguments=arguments)
+        received = dict.fromkeys(("city", "days", "hourly"), "left out") | arguments
+        expect(seen["runs"], [received], "the calls that the function received")
 
 
 @lesson.exercise(
@@ -454,12 +461,12 @@ def reads_blocks_by_type(case: Case) -> None:
     """
     word = case.word()
     first = {"thinking": "I need the forecast.", "text": "Let me look."}
-    last = {"thinking": "That settles it.", "text": f"Forecast {word}: | mild.\n"}
-    given = "a reply of thinking, text and a call; then one of thinking and two text blocks"
+    last = {"thinking": "That settles it.", "text": f"Forecast {word}: | very | very | mild.\n"}
+    given = "a reply of thinking, text and a call; then one of thinking and four text blocks"
     _, seen = try_a_call(case, given, first, last)
     kinds = [block["type"] for block in seen["requests"][-1]["messages"][-2]["content"]]
     expect(kinds, ["thinking", "text", "tool_use"], "the blocks that you sent back")
-    expect(seen["answer"], f"Forecast {word}: mild.\n", "what you returned")
+    expect(seen["answer"], f"Forecast {word}: very very mild.\n", "what you returned")
 
 
 @lesson.exercise(

@@ -82,7 +82,7 @@ def stops_on_the_unknown(case: Case) -> None:
     Hint: Make `"stop"` the answer for everything that you did not list, as `dict.get` can.
     """
     expect_move(case, "stop", case.word("reason_"), None)
-    expect_move(case, "stop", "", "tool_use_failed", "end_turn_early")
+    expect_move(case, "stop", "", "tool_use_failed", "end_turn_early", "pause", "pause_turn_failed")
 
 
 @lesson.exercise(
@@ -229,7 +229,7 @@ def runs_a_good_call(case: Case) -> None:
     expect(from_json(text), {"sku": sku, "total": 9 * quantity, "in_stock": True})
     text = try_dispatch(case, "price", json.dumps({"sku": sku}), False)
     expect(from_json(text), {"sku": sku, "total": 9, "in_stock": True})
-    values: list[Any] = [None, 0, False, []]
+    values: list[Any] = [None, 0, False, [], [" Al's  Mug "]]
     for value in values:
         text = try_dispatch(case, "echo", json.dumps({"value": value}), False)
         expect(from_json(text), value, "the text, read back as JSON")
@@ -255,7 +255,7 @@ def lists_the_real_tools(case: Case) -> None:
 
     Hint: Test `name not in tools` first. `", ".join(tools)` lists their names.
     """
-    for name in (case.word("track_"), "print", ""):
+    for name in (case.word("track_"), "print", "", "PRICE", "pri"):
         text = try_dispatch(case, name, "{}", True)
         listed = all(real in text for real in ("price", "opening_hours", "cancel", "echo"))
         require(listed, "an error that names price, opening_hours, cancel and echo", text)
@@ -299,14 +299,14 @@ def passes_on_only_tool_errors(case: Case) -> None:
     require("serializable" not in text, "an error without the exception's message", text)
 
 
-def watch_loop(answer: Any, provider: str, turns: list[Json], max_steps: int) -> Json:
+def watch_loop(answer: Any, provider: str, turns: list[Json], max_steps: int, ending: str) -> Json:
     from labkit.clients import anthropic_client, openai_client
 
     mock, runs = scripted(turns), []
 
     def run_tool(name: str, arguments: Json) -> str:
         runs.append([name, arguments])
-        return f"Result {len(runs)}"
+        return f"Result {len(runs)}{ending}"
 
     named: list[Json] = [
         {"name": f"get_{what}", "description": f"Get the {what} in a city."}
@@ -345,8 +345,8 @@ def watch_loop(answer: Any, provider: str, turns: list[Json], max_steps: int) ->
     ],
     takeaway="This loop always ends, and it never acts on a turn that the model did not finish.",
 )
-def claude_loop(answer: Any, turns: list[Json], max_steps: int = 8) -> Json:
-    return watch_loop(answer, "anthropic", turns, max_steps)
+def claude_loop(answer: Any, turns: list[Json], max_steps: int = 8, ending: str = "") -> Json:
+    return watch_loop(answer, "anthropic", turns, max_steps, ending)
 
 
 @lesson.exercise(
@@ -357,8 +357,8 @@ def claude_loop(answer: Any, turns: list[Json], max_steps: int = 8) -> Json:
     ],
     takeaway="The loop is the same on every provider. Only the names of the fields differ.",
 )
-def gpt_loop(answer: Any, turns: list[Json], max_steps: int = 8) -> Json:
-    return watch_loop(answer, "openai", turns, max_steps)
+def gpt_loop(answer: Any, turns: list[Json], max_steps: int = 8, ending: str = "") -> Json:
+    return watch_loop(answer, "openai", turns, max_steps, ending)
 
 
 def weather_calls(case: Case, count: int) -> list[list[Any]]:
@@ -374,14 +374,13 @@ def takes_several_steps(case: Case) -> None:
 
     Hint: Make the history once, before the loop, and only append to it.
     """
-    calls, text = weather_calls(case, 3), f"Answer {case.word()}."
+    calls, text = weather_calls(case, 6), f"Answer {case.word()}."
     turns = [*({"calls": [one]} for one in calls), {"text": text}]
-    seen = case.observe("a model that makes three calls, one a turn, then answers", turns=turns)
+    seen = case.observe("a model that makes six calls, one a turn, then answers", turns=turns)
     expect(seen["runs"], calls, "the calls that run_tool received")
-    expect(
-        seen["results"], ["Result 1", "Result 2", "Result 3"], "the results in your last request"
-    )
-    expect(seen["offers"], 4, "how many of your requests offered all the tools")
+    results = [f"Result {number}" for number in range(1, 7)]
+    expect(seen["results"], results, "the results in your last request")
+    expect(seen["offers"], 7, "how many of your requests offered all the tools")
     expect(seen["returned"], text, "what you returned")
     history = seen["last"].get("messages") or seen["last"]["input"]
     expect(text_of(history[0]["content"]), "Where is it warm?", "the first message")
@@ -402,9 +401,10 @@ def handles_a_busy_turn(case: Case) -> None:
     text = f" Answer {case.word()}.\n"
     first = {"thinking": "Two things to find.", "text": "Let me look.", "calls": calls}
     turns = [first, {"thinking": "That settles it.", "text": text}]
-    seen = case.observe("a turn of thinking, text and two calls; then an answer", turns=turns)
+    given = "a turn of thinking, text and two calls; then an answer"
+    seen = case.observe(given, turns=turns, ending="\n")
     expect(seen["runs"], calls, "the calls that run_tool received")
-    expect(seen["answers"], ["Result 1", "Result 2"], "the result of each call, in call order")
+    expect(seen["answers"], ["Result 1\n", "Result 2\n"], "the result of each call, in call order")
     sent = json.dumps(seen["last"].get("messages") or seen["last"].get("input"))
     whole = "Let me look." in sent and ('"thinking"' in sent or '"reasoning"' in sent)
     require(whole, "a history that holds the model's thinking and text", json.loads(sent))
@@ -557,7 +557,7 @@ def sees_a_cycle(case: Case) -> None:
         case, True, "ABABAB", "DABCABCABC", "AABAABAAB", "ABCDE" * 3, "ABCDEABCDEEDCBA" * 3
     )
     expect_stuck(case, False, "CBABAB", "ABCBAB", "ABABCB", "ABCABCAB")
-    expect_stuck(case, False, "ABAB", "ABABA", "ABACADA")
+    expect_stuck(case, False, "ABAB", "ABABA", "ABACADA", "ABBAAB", "ABCCBAABC")
 
 
 @is_stuck.check

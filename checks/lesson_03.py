@@ -164,6 +164,8 @@ def bounds_the_amount(case: Case) -> None:
     try_refunds(case, "refuses", {"amount": 500.01}, {"amount": nan}, {"amount": None})
     case.because("Every amount between the limits is a valid refund, however small or large.")
     try_refunds(case, "accepts", {"amount": 0.01}, {"amount": 0.001}, {"amount": 500})
+    case.because("Only `amount` has bounds. `order_id` may be any integer.")
+    try_refunds(case, "accepts", {"order_id": 0}, {"order_id": -1}, {"order_id": 10**12})
 
 
 @Refund.check
@@ -262,6 +264,8 @@ def lists_every_path(case: Case) -> None:
     arguments = {"city": "Oslo", "lines": [{"quantity": 0}]}
     in_order = ["lines.0.sku: Field required", "lines.0.quantity: Input should be greater than 0"]
     expect_problems(case, arguments, *in_order)
+    many = [f"lines.{n}.quantity: Input should be greater than 0" for n in range(12)]
+    expect_problems(case, basket(case, *[0] * 12), *many)
     case.because("Empty arguments need validating too, and two fields can have the same problem.")
     expect_problems(case, {}, "city: Field required", "lines: Field required")
     case.because('The class decides what is valid, and this one reads "2" as 2.')
@@ -333,7 +337,9 @@ def counts_earlier_refunds(case: Case) -> None:
     try_amount(case, 0.01, "0.00", refunded=189.0)
     try_amount(case, 10.26, "10.25", paid=20.5, refunded=10.25)
     try_amount(case, 10.25, None, paid=20.5, refunded=10.25)
-    try_amount(case, 0.001, None)
+    case.because("Every number above 0 may go ahead, up to what is left and no further.")
+    for amount in (0.001, 1, 1.0):
+        try_amount(case, amount, None)
     try_amount(case, 10.002, "10.00", paid=10.004)
 
 
@@ -419,24 +425,28 @@ def explains_and_retries(case: Case) -> None:
     Hint: Append the model's turn, then an error result that lists every problem, with its field.
     """
     good = basket(case, 2)
-    turns = [recording({"lines": basket(case, -2)["lines"]}), recording(good)]
-    given = "a call with no city and a bad quantity; then a valid call; attempts=2"
+    lines = [*basket(case, *[-2] * 5)["lines"], {"quantity": 1}]
+    turns = [recording({"lines": lines}), recording(good)]
+    given = "a call with no city, five bad quantities and a missing sku; then a valid call"
+    given += "; attempts=2"
     seen = case.observe(given, text="Two, please.", turns=turns, attempts=2)
     expect(
         [result["is_error"] for result in seen["results"]], [True], "is_error of each result sent"
     )
     why = seen["results"][0]["content"]
-    require("city" in why and "quantity" in why, "an error that names city and quantity", why)
+    named = all(field in why for field in ("city", "quantity", "sku"))
+    require(named, "an error that names city, quantity and sku", why)
     expect(seen["value"], good, "what you returned")
     case.because("A validator's own error holds an exception object, which JSON cannot hold.")
     turns = [recording(basket(case)), recording(basket(case, 0)), recording(good)]
     given = "an empty basket, which a validator refuses; a bad quantity; then a valid call"
-    seen = case.observe(given, text="Two, please.", turns=turns, attempts=3)
+    text = "Some small talk. " * 300 + "Two, please."
+    seen = case.observe(f"a long text; {given}", text=text, turns=turns, attempts=3)
     expect(seen["value"], good, "what you returned")
     expect(len(seen["results"]), 2, "how many results your last request holds")
     case.because("The API remembers nothing, so each request needs the text and the tool.")
     for request in seen["requests"]:
-        expect(text_of(request["messages"][0]["content"]), "Two, please.", "the first message")
+        expect(text_of(request["messages"][0]["content"]), text, "the first message")
         expect([tool["name"] for tool in request.get("tools", [])], ["record"], "the tools offered")
     case.because("Empty arguments get another try too, and validation may convert a value.")
     turns = [recording({}), recording(good | {"lines": [good["lines"][0] | {"quantity": "2"}]})]
@@ -577,8 +587,10 @@ def makes_anything_nullable(case: Case) -> None:
     either = {"anyOf": [TEXT, {"type": "integer", "minimum": 1}]}
     convert(case, record(code=either), [{"code": None}, {"code": 2}], [{"code": 0}])
     convert(case, record(code={"type": ["string", "null"]}), [{"code": None}], [{"code": 1}])
-    seen = convert(case, record("size", size=size) | {"description": "Top"}, [], [])
-    expect(seen["strict"]["properties"]["size"], size, "a required property")
+    case.because("The exercise says to keep every other keyword.")
+    full = size | {"title": "Size", "default": "S", "pattern": "^[A-Z]$"}
+    seen = convert(case, record("size", size=full) | {"description": "Top"}, [], [])
+    expect(seen["strict"]["properties"]["size"], full, "a required property")
     expect(seen["strict"].get("description"), "Top", "the object's own description")
 
 

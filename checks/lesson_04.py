@@ -13,6 +13,8 @@ from labkit.messages import Json, ToolCall, ToolResult
 
 lesson = Lesson("04_parallel_calls", imports=["anthropic"])
 
+ODD_TEXTS = ["Error 7 means that it failed or timed out.", "", " Two\nlines\n"]
+
 
 @lesson.exercise(
     hints=[
@@ -28,14 +30,14 @@ def answer_all(
     failing: str = "",
     chatty: bool = False,
     kind: str = "OSError",
-    empty: str = "",
+    texts: dict[str, str] | None = None,
 ) -> Any:
     from anthropic.types import ServerToolUseBlock, TextBlock, ThinkingBlock
 
     def run_tool(name: str, arguments: Json) -> str:
         if arguments["key"] == failing:
             raise getattr(builtins, kind)("password=hunter2")
-        return "" if arguments["key"] == empty else f"{name} for {arguments['key']}"
+        return (texts or {}).get(arguments["key"], f"{name} for {arguments['key']}")
 
     content = [tool_use(call_id, "lookup", {"key": call_id}) for call_id in ids]
     if chatty:
@@ -106,8 +108,11 @@ def carries_on_after_a_failure(case: Case) -> None:
         is_safe = isinstance(text, str) and text and "hunter2" not in text
         require(is_safe, "some text of your own, without the exception's message", text)
     case.because("A call has failed only if it raised. A search may well find nothing.")
-    blocks = case.observe('three calls; the second returns ""', ids=ids, empty=ids[1])["content"]
+    texts = dict(zip(ids, ODD_TEXTS, strict=True))
+    blocks = case.observe(f"three calls that return {ODD_TEXTS}", ids=ids, texts=texts)["content"]
     expect([bool(block.get("is_error")) for block in blocks], [False] * 3, "which are errors")
+    case.because("A result holds the text that the tool returned.")
+    expect([text_of(b["content"]) for b in blocks[::2]], ODD_TEXTS[::2], "the first and last texts")
 
 
 def described(values: Any) -> Any:
@@ -223,7 +228,7 @@ def run_parallel(
     workers: int,
     failing: str = "",
     reverse: bool = False,
-    empty: str = "",
+    texts: dict[str, str] | None = None,
 ) -> Json:
     turn = Condition()
     running: set[str] = set()
@@ -249,7 +254,7 @@ def run_parallel(
             turn.notify_all()
         if call.id == failing:
             raise Exception("password=hunter2")
-        return "" if call.id == empty else f"answer to {call.id}"
+        return (texts or {}).get(call.id, f"answer to {call.id}")
 
     results = answer([ToolCall(call_id, "lookup") for call_id in ids], run, workers)
     return {"results": described(results), "peak": peak, "runs": len(finished)}
@@ -269,6 +274,15 @@ def expect_one_failure(results: Any, ids: list[str]) -> None:
         "an error with some text, but without the exception's message",
         text,
     )
+
+
+def expect_odd_texts(case: Case, ids: list[str], /, **inputs: Any) -> None:
+    case.because("A call has failed only if it raised. A search may well find nothing.")
+    texts = dict(zip(ids, ODD_TEXTS, strict=True))
+    results = case.observe(f"three calls that return {ODD_TEXTS}", texts=texts, **inputs)["results"]
+    expect([one["is_error"] for one in results], [False] * 3, "which are errors")
+    case.because("A result holds the text that the call returned.")
+    expect([one["text"] for one in results[::2]], ODD_TEXTS[::2], "the first and last texts")
 
 
 @run_parallel.essential
@@ -312,9 +326,7 @@ def contains_a_failure(case: Case) -> None:
     expect_one_failure(seen["results"], ids)
     case.because("Each call runs once. One that raised may already have done part of its work.")
     expect(seen["runs"], 3, "the number of runs")
-    case.because("A call has failed only if it raised. A search may well find nothing.")
-    seen = case.observe('three calls; the second returns ""', ids=ids, workers=3, empty=ids[1])
-    expect([one["is_error"] for one in seen["results"]], [False] * 3, "which are errors")
+    expect_odd_texts(case, ids, ids=ids, workers=3)
 
 
 @run_parallel.check
@@ -346,7 +358,7 @@ def run_with_timeout(
     timeout: float,
     failing: str = "",
     kind: str = "Exception",
-    empty: str = "",
+    texts: dict[str, str] | None = None,
 ) -> Json:
     finished = []
 
@@ -355,7 +367,7 @@ def run_with_timeout(
         finished.append(call.id)
         if call.id == failing:
             raise getattr(builtins, kind)("password=hunter2")
-        return "" if call.id == empty else f"answer to {call.id}"
+        return (texts or {}).get(call.id, f"answer to {call.id}")
 
     async def watch() -> Json:
         results = await answer([ToolCall(call_id, "lookup") for call_id in delays], run, timeout)
@@ -433,9 +445,7 @@ def tells_failure_from_delay(case: Case) -> None:
         expect_one_failure(seen["results"], ids)
         text = seen["results"][1]["text"]
         require("timed out" not in text.lower(), 'an error without "timed out"', text)
-    case.because("A call has failed only if it raised. A search may well find nothing.")
-    seen = case.observe('a call that returns ""', delays={ids[0]: 1}, timeout=30, empty=ids[0])
-    expect([one["is_error"] for one in seen["results"]], [False], "which are errors")
+    expect_odd_texts(case, ids, delays=dict.fromkeys(ids, 1), timeout=30)
 
 
 @lesson.exercise(
@@ -487,6 +497,10 @@ def separates_the_writes(case: Case) -> None:
     case.because("If no tool is named as read-only, every call must take its turn.")
     got = case.observe("two calls to find\nread_only is empty", names=["find"] * 2, read_only=[])
     expect(got, [["find#1"], ["find#2"]], "the calls' ids")
+    case.because("Names that differ in their capitals belong to different tools.")
+    names = ["Find", "Find", "find"]
+    got = case.observe(f"calls to {names}\nread_only=['Find']", names=names, read_only=["Find"])
+    expect(got, [["Find#1", "Find#2"], ["find#3"]], "the calls' ids")
 
 
 @batches.check
@@ -513,7 +527,7 @@ def waves(answer: Any, needs: dict[str, list[str]]) -> Json:
 
 
 def expect_waves(case: Case, letters: dict[str, str], expected: str) -> None:
-    names = {letter: case.word(f"{letter}_") for letter in "abcdez"}
+    names = {letter: case.word(f"{letter}_") for letter in "abcdefghijklz"}
     needs = {names[step]: [names[one] for one in needed] for step, needed in letters.items()}
     seen = case.observe(f"needs = {needs}", needs=needs)
     if expected == "raises ValueError" or not isinstance(seen["plan"], list):
@@ -547,6 +561,9 @@ def starts_as_early_as_it_can(case: Case) -> None:
     expect_waves(case, {"e": "cd", "c": "a", "a": "", "d": "a", "b": ""}, "ab cd e")
     expect_waves(case, {"a": "", "b": "aa", "c": "b", "d": "", "e": "dc"}, "ad b c e")
     expect_waves(case, {}, "")
+    case.because("A plan has as many waves as its longest chain has steps.")
+    chain = "abcdefghijkl"
+    expect_waves(case, dict(zip(chain, ["", *chain[:-1]], strict=True)), " ".join(chain))
 
 
 @waves.check

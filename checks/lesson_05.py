@@ -42,6 +42,7 @@ def serves_each_policy(case: Case) -> None:
     policies = {
         case.word(t): f" Ask about {t}\nin {case.choice(CITIES)}.\n" for t in ("returns-", "VAT_")
     }
+    policies[f"{next(iter(policies))}-abroad"] = "Ask at the border."
     for topic, text in policies.items():
         uri = f"shop://policies/{topic}"
         expect(
@@ -206,7 +207,8 @@ def sees_a_failed_request(case: Case) -> None:
     refused = {"id": name, "error": {"code": -32602, "message": "Invalid params"}}
     expect_outcomes(case, [refused], {name: "request failed"})
     case.because('A result may hold the word "error" too. And "7" and 7 are different ids.')
-    tricky = {"id": "7", "result": {"content": [{"type": "text", "text": "isError"}], "error": 1}}
+    inside = {"content": [{"type": "text", "text": "isError"}], "error": 1}
+    tricky = {"id": "7", "result": inside | {"structuredContent": {"isError": True}}}
     expect_outcomes(case, [tricky, reply_to(7, isError=True)], {"7": "ok", 7: "tool failed"})
     case.because("A result with no content has not failed, and an error does not end the output.")
     messages = [refused | {"id": 0}, {"id": 1, "result": {"content": []}}]
@@ -329,7 +331,7 @@ def refuses_a_name_clash(case: Case) -> None:
     """
     names = [f"files.{(word := case.word())}", f"files_{word}"]
     a, b, c = (listed(case, name) for name in [*names, f"files/{word}"])
-    for pages in ([[a, b]], [[b, a]], [[a], [c]]):
+    for pages in ([[a, b]], [[b, a]], [[a], [c]], [[b], [b]]):
         given = f"pages with the tools {[[one['name'] for one in page] for page in pages]}"
         expect(case.observe(given, pages=pages), "raises ValueError")
 
@@ -370,7 +372,8 @@ async def bridge_call(answer: Any, call_id: str, arguments: Json, reply: Json) -
 
 def try_reply(case: Case, given: str, is_error: bool, **reply: Any) -> Any:
     """Check all but the text of the learner's block, and return that text."""
-    call_id, arguments = case.word("toolu_"), {"city": case.choice(CITIES), "offset": 0}
+    call_id = case.word("toolu_")
+    arguments = {"city": case.choice(CITIES), "offset": 0, "after": None}
     seen = case.observe(given, call_id=call_id, arguments=arguments, reply=reply)
     expect(seen["got"], [["find", arguments]], "the calls that the server received")
     block = seen["block"]
@@ -422,7 +425,7 @@ def keeps_files_and_links(case: Case) -> None:
 
     Hint: For a resource, `getattr(part.resource, "text", "[resource]")` covers both kinds of file.
     """
-    words, uri = case.word("Policy "), f"file:///{case.word()}.txt"
+    words, uri = f"  {case.word('Policy ')}\n", f"file:///{case.word()}.txt"
     content = [
         {"type": "resource", "resource": {"uri": "file:///policy.txt", "text": words}},
         {"type": "resource_link", "name": "notes", "uri": uri},

@@ -42,6 +42,7 @@ ANSWERS = {
             ("leaves_text_alone", "type(found) is not str", "True"),
             ("sends_json", "json.dumps(found, indent=1)", "str(found)"),
             ("sends_json", "type(found) is not str", "isinstance(found, dict)"),
+            ("leaves_text_alone", "text=found", "text=found[:1000]"),
         ],
     ),
     "answer_call": Answers(
@@ -60,6 +61,7 @@ ANSWERS = {
             ("outputs_json", "json.dumps(function(**named), sort_keys=True)", "function(**named)"),
             ("runs_the_function", "**named", "**{k: v for k, v in named.items() if v}"),
             ("outputs_json", "function(**named)", "function(**named) or None"),
+            ("outputs_json", "**named", "**{k: v for k, v in named.items() if v is not None}"),
         ],
     ),
     "shipping_cost": Answers(
@@ -114,6 +116,11 @@ ANSWERS = {
             ("completes_the_trip", "**calls[0].input", "*calls[0].input.values()"),
             ("allows_a_direct_answer", "if not calls:", "if not calls or not calls[0].input:"),
             ("reads_blocks_by_type", "for b in reply.content)", "for b in reply.content).strip()"),
+            (
+                "reads_blocks_by_type",
+                '(getattr(b, "text", "") for b in reply.content)',
+                '({getattr(b, "text", ""): 0 for b in reply.content})',
+            ),
         ],
     ),
     "calculate": Answers(

@@ -13,6 +13,7 @@ ANSWERS = {
             ("resends_a_pause", '"resend"', '"stop"'),
             ("stops_on_trouble", '"stop_sequence"', '"stop_sequence", "max_tokens"'),
             ("stops_on_the_unknown", '== "pause_turn"', 'in ("pause_turn", None)'),
+            ("stops_on_the_unknown", 'why == "pause_turn"', '"pause" in str(why)'),
         ],
     ),
     "recent_orders": Answers(
@@ -64,6 +65,8 @@ ANSWERS = {
             ("explains_bad_arguments", "if odd:", "if False:"),
             ("passes_on_only_tool_errors", "type(error).__name__", "repr(error)"),
             ("passes_on_only_tool_errors", "except Exception as", "except OSError as"),
+            ("runs_a_good_call", "loads(arguments)", 'loads(arguments.replace(" ", ""))'),
+            ("lists_the_real_tools", "get(name)", "get(name.lower())"),
         ],
     ),
     "claude_loop": Answers(
@@ -96,6 +99,8 @@ ANSWERS = {
             ("takes_several_steps", "tools=definitions", "tools=definitions[:1]"),
             ("handles_a_busy_turn", '== "text")', '== "text") or None'),
             ("handles_a_busy_turn", '== "text")', '== "text").strip()'),
+            ("takes_several_steps", "past + new", "past[:1] + (past[1:] + new)[-10:]"),
+            ("handles_a_busy_turn", "b.input)", "b.input).strip()"),
         ],
     ),
     "gpt_loop": Answers(
@@ -149,6 +154,11 @@ ANSWERS = {
             ("compares_meaning", 's["result"], ', ""),
             ("compares_meaning", 's["result"]', 's["result"].lower()'),
             ("compares_meaning", 's["result"]', 's["result"].strip()'),
+            (
+                "sees_a_cycle",
+                "back[:n] == back[n:2 * n] ==",
+                "sorted(back[:n]) == sorted(back[n:2 * n]) and back[:n] ==",
+            ),
         ],
     ),
 }

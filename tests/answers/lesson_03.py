@@ -40,6 +40,7 @@ ANSWERS = {
             ("has_an_optional_comment", " = None", ""),
             ("refuses_the_unknown", ', extra="forbid"', ""),
             ("refuses_the_unknown", "reason: Why", "reason: str"),
+            ("bounds_the_amount", "order_id: int", "order_id: int = Field(gt=0)"),
         ],
     ),
     "problems": Answers(
@@ -65,6 +66,7 @@ ANSWERS = {
                 "model(**arguments)",
                 "model.model_validate(arguments, strict=True)",
             ),
+            ("lists_every_path", "return lines", "return lines[:5]"),
         ],
     ),
     "refund_problem": Answers(
@@ -94,6 +96,7 @@ ANSWERS = {
                 'order["status"] != "delivered"',
                 '"delivered" not in order["status"]',
             ),
+            ("counts_earlier_refunds", "isinstance(amount, bool)", "amount == True"),
         ],
     ),
     "extract": Answers(
@@ -126,6 +129,7 @@ ANSWERS = {
                 "return r.content[-1].input and model(",
             ),
             ("explains_and_retries", "tools=tools", "tools=tools if len(chat) == 1 else []"),
+            ("explains_and_retries", "str(error)", 'str([e["loc"] for e in error.errors()[:3]])'),
         ],
     ),
     "make_strict": Answers(
@@ -166,6 +170,7 @@ ANSWERS = {
             ),
             ("leaves_the_original", "copy.deepcopy", "dict"),
             ("reaches_every_object", 'if "properties" in s:', 'if s.get("type") == "object":'),
+            ("makes_anything_nullable", "s = todo.pop()", 's = todo.pop(); s.pop("default", None)'),
         ],
     ),
 }

@@ -19,6 +19,11 @@ ANSWERS = {
             ("carries_on_after_a_failure", ", is_error=bad", ""),
             ("carries_on_after_a_failure", "is_error=bad", "is_error=bad or not text"),
             ("skips_other_blocks", 'b.type == "tool_use"', 'hasattr(b, "input")'),
+            (
+                "carries_on_after_a_failure",
+                "is_error=bad",
+                'is_error=bad or text.startswith("Error")',
+            ),
         ],
     ),
     "without_repeats": Answers(
@@ -70,6 +75,7 @@ ANSWERS = {
                 "for c in calls]\n        pool.map(run, [c for c, j in zip(calls, jobs) if j.exception()])",
             ),
             ("respects_max_workers", "=max_workers", "=min(max_workers, 4)"),
+            ("contains_a_failure", "job.result()", "job.result().strip()"),
         ],
     ),
     "run_with_timeout": Answers(
@@ -126,6 +132,7 @@ ANSWERS = {
             ),
             ("groups_the_reads", "c.name in read_only", "c.name.startswith(tuple(read_only))"),
             ("separates_the_writes", "c.name in read_only", "c.name in read_only or not read_only"),
+            ("separates_the_writes", "c.name in read_only", "c.name.lower() in read_only"),
         ],
     ),
     "waves": Answers(
@@ -146,6 +153,7 @@ ANSWERS = {
             ("waits_for_what_is_needed", "return plan", "needs.clear(); return plan"),
             ("starts_as_early_as_it_can", "return plan", "return [[s] for w in plan for s in w]"),
             ("refuses_an_impossible_plan", 'raise ValueError("unknown step")', "pass"),
+            ("starts_as_early_as_it_can", "return plan", "return plan[:10]"),
         ],
     ),
 }

@@ -98,6 +98,7 @@ ANSWERS = {
             ("renames_and_remembers", "c.isascii() and ", ""),
             ("renames_and_remembers", "safe(t.name): t.name", "t.name: safe(t.name)"),
             ("refuses_a_name_clash", 'raise ValueError("clash")', "pass"),
+            ("refuses_a_name_clash", "< len(tools)", "< len({t.name for t in tools})"),
         ],
     ),
     "bridge_call": Answers(
@@ -130,6 +131,11 @@ ANSWERS = {
                 "join({said(p): 1 for p in r.content})",
             ),
             ("passes_on_a_tool_failure", "if r.is_error", "if r.is_error and r.content"),
+            (
+                "forwards_the_call",
+                "=block.input",
+                "={k: v for k, v in block.input.items() if v is not None}",
+            ),
         ],
     ),
     "broken_tools": Answers(
