@@ -84,7 +84,8 @@ def fails_closed(case: Case) -> None:
     expect_access(case, False, "admin ", "guest")
     expect_access(case, False, "admin", " guest")
     expect_access(case, False, "custom", "guest")
-    for call in ({"arguments": {}}, {"name": "Help"}, {"name": "help "}, {"name": "help_admin"}):
+    unknown = [{"name": name} for name in ("Help", "help ", "help_admin", "", None)]
+    for call in ({"arguments": {}}, *unknown):
         inputs = {"session": {"role": "admin"}, "call": call, "needs": {"help": "guest"}}
         expect(case.observe("\n".join(f"{k}={v}" for k, v in inputs.items()), **inputs), False)
 
@@ -176,7 +177,9 @@ def search_orders(
         return attempt(answer, db, customer, text, sort_by)
 
 
-def expect_found(case: Case, text: str, sort_by: str = "id", shared: bool = False) -> None:
+def expect_found(
+    case: Case, text: str, sort_by: str = "id", shared: bool = False, mugs: int = 0
+) -> None:
     me, other = case.sample(range(1, 99), 2)
     a, b, c, d, e = sorted(case.sample(range(1000, 9999), 5))
     rows: list[list[Any]] = [
@@ -185,6 +188,7 @@ def expect_found(case: Case, text: str, sort_by: str = "id", shared: bool = Fals
         [b, me, "Camp lamp", 160.0],
         [d, me, "Mug", 9.0],
         *[[e, other, "Head lamp", 24.5]] * shared,
+        *([n, me, "Mug", 9.0] for n in range(mugs)),
     ]
     column = {"id": 0, "item": 2, "total": 3}.get(sort_by)
     mine = [row for row in rows if row[1] == me and text in row[2]]
@@ -217,6 +221,8 @@ def keeps_to_one_customer(case: Case) -> None:
     """
     expect_found(case, "Head", shared=True)
     expect_found(case, "", shared=True)
+    case.because("All of this customer's matching orders appear, however many and however alike.")
+    expect_found(case, "Mug", shared=True, mugs=25)
 
 
 @search_orders.check
@@ -284,6 +290,8 @@ def jail(answer: Any, folder: str, name: str, links: dict[str, str], root: str =
                 (disk / link).symlink_to(
                     disk / target, target_is_directory=(disk / target).is_dir()
                 )
+                # Some file systems report a link as made, and make none. Reading it then raises.
+                (disk / link).readlink()
         except OSError:
             # Windows lets few users make links. Spell out where they lead, and test that instead.
             name, root = f"../{target}" if root == "" else name, ""
@@ -510,9 +518,9 @@ def expect_fetch(
         f"{PUBLIC}/inward": {"redirect": "http://wiki.example/0"},
         f"{PUBLIC}/file": {"redirect": "file://news.example/0"},
         f"{PUBLIC}/short": {"redirect": "//wiki.example/0"},
-        f"{PUBLIC}/moved": {"text": "Moved.", "redirect": "http://mirror.example/old/a"},
-        f"{MIRROR}/old/a": {"text": "Moved.", "redirect": "b"},
-        f"{MIRROR}/old/b": {"text": text},
+        f"{PUBLIC}/moved": {"text": "Moved.", "redirect": "http://mirror.example/Old/a"},
+        f"{MIRROR}/Old/a": {"text": "Moved.", "redirect": "b"},
+        f"{MIRROR}/Old/b": {"text": text},
         f"{PUBLIC}/far": {"redirect": "/near"},
         f"{PUBLIC}/near": {"redirect": "/inward"},
         f"{private}/0": {"text": "ADMIN_TOKEN=pretend"},
@@ -576,7 +584,7 @@ def checks_each_redirect(case: Case) -> None:
         case, "http://news.example/far", "Its third redirect is to a private host.", False, 3
     )
     case.because("A page that redirects may have text too, and its redirect is relative to itself.")
-    about = "It says 'Moved.' and redirects to http://mirror.example/old/a, which redirects to b."
+    about = "It says 'Moved.' and redirects to http://mirror.example/Old/a, which redirects to b."
     expect_fetch(case, "http://news.example/moved", about, True, 1, mirrored=2)
 
 

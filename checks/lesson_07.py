@@ -417,6 +417,8 @@ def sees_what_is_required(case: Case) -> None:
     expect_broken(case, holding({a: TEXT}), holding({a: TEXT, b: TEXT}, a, b), a, b)
     expect_broken(case, holding({a: TEXT, b: TEXT}, a, b), holding({a: TEXT, b: TEXT}, a))
     expect_broken(case, holding({a: TEXT}), holding({a: WHOLE}, a), a)
+    preset = TEXT | {"default": "M"}
+    expect_broken(case, holding({a: preset}), holding({a: preset, b: preset}, a, b), a, b)
     case.because(
         "A parameter that was required all along, or no longer is, can break in other ways."
     )

@@ -34,7 +34,12 @@ def ticket_line(
             item.content = None  # As the real API leaves it.
     if buried:
         message: Any = response.output[-1]
-        words = ParsedResponseOutputText[Any](type="output_text", text="Well.", annotations=[])
+        words = ParsedResponseOutputText[Any](
+            type="output_text",
+            text='{"topic": "other"}',
+            annotations=[],
+            parsed=shape(topic="other"),
+        )
         other = message.model_copy(update={"content": [words]})
         asked = ParsedResponseFunctionToolCall(
             type="function_call", call_id="call_1", name="get_order", arguments="{}"
@@ -75,8 +80,9 @@ def reports_a_refusal(case: Case) -> None:
         turn = {"text": words, "stop": "refusal", "thinking": thinking}
         given = f"a refusal{', after reasoning' if thinking else ''}, with the status {status}"
         expect(case.observe(given, turn=turn, status=status), f"Refused: {words}")
-    given = "a call and three messages; the parts of the second message are text, a refusal, and more text"
-    expect(case.observe(given, turn=turn, buried=True), f"Refused: {words}")
+    case.because("A refusal comes first wherever it is, even if there is a parsed object too.")
+    given = "a call and three messages; the parts of the second are parsed text, a refusal, and more text"
+    expect(case.observe(given, turn=turn, buried=True, status="completed"), f"Refused: {words}")
 
 
 @ticket_line.check
@@ -329,7 +335,7 @@ def quoted_topic(answer: Any, email: str, replies: list[Json]) -> Json:
 
 def try_quotes(case: Case, *quotes: str) -> tuple[Any, Json]:
     """What was seen, and the model's last reply."""
-    email = f"The pole is bent. My code is {case.word()}."
+    email = f"The pole is bent.  My code is {case.word()}."
     replies = [{"topic": case.word("topic "), "quote": quote} for quote in quotes]
     given = f"the email {email!r}, and a model that quotes {', then '.join(map(repr, quotes))}"
     seen = case.observe(given, email=email, replies=replies)
@@ -360,7 +366,7 @@ def asks_again(case: Case) -> None:
     Hint: In a `field_validator`, raise `ValueError` if `quote.strip()` is empty or `quote not in
     email`.
     """
-    for bad in ("The pole snapped.", "POLE IS BENT", "bent pole", " The pole", "", " "):
+    for bad in ("The pole snapped.", "POLE IS BENT", "bent pole", " The pole", "bent. My", "", " "):
         seen, last = try_quotes(case, bad, "The pole")
         expect(seen["returned"], last, "the fields of what you returned")
         told = "exact words" in seen["sent"][-1].lower()

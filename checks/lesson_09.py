@@ -61,7 +61,7 @@ def refuses_other_choices(case: Case) -> None:
 
     Hint: Look the string up in a dict of the three, and raise if it is not there.
     """
-    for choice in ("non", "any", "AUTO", "auto ", "function", "", case.word()):
+    for choice in ("non", "any", "AUTO", "auto ", "function", "name", "", case.word()):
         expect_config(case, choice, "raises ValueError")
 
 
@@ -141,6 +141,8 @@ def copes_with_missing_keys(case: Case) -> None:
         "With no ids, results are paired by their order, so a repeated call needs its own."
     )
     expect_answers(case, [*calls, calls[0]], [])
+    case.because("A reply with no calls still gives one content, whose list of parts is empty.")
+    expect_answers(case, [], [{"text": "It has shipped."}])
 
 
 @answer_gemini.check
@@ -201,6 +203,7 @@ def finds_several_calls(case: Case) -> None:
     """
     (first, a), (second, b) = tagged(case), tagged(case, indent=1)
     expect_parse(case, f"One,{first} two.{second}", "One, two.", [a, b])
+    expect_parse(case, f"One.\n{first}\n{second}\nTwo.", "One.\n\n\nTwo.", [a, b])
     bare = {"name": case.word("list_"), "arguments": {}}
     expect_parse(case, f"{first}<tool_call>{json.dumps(bare)}</tool_call>", "", [a, bare])
     nested = {"name": "note", "arguments": {"to": {"city": "Oslo"}, "text": "a < b }"}}

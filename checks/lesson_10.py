@@ -162,7 +162,8 @@ def does_not_wait(case: Case) -> None:
     takeaway="Show a cleaned copy, and send the provider the original.",
 )
 def without_thinking(answer: Any, messages: list[Json]) -> Json:
-    return {"copy": answer(messages), "original": messages}
+    copy = answer(messages)
+    return {"copy": copy, "original": messages, "new": copy is not messages}
 
 
 def turn(*blocks: Json) -> Json:
@@ -208,6 +209,9 @@ def drops_an_emptied_message(case: Case) -> None:
     )
     messages = [last, turn(thinking_block(case)), turn(redacted_block(case)), last]
     expect(case.observe(str(messages), messages=messages)["copy"], [last, last])
+    case.because("Only a block's `type` says whether it goes. Its text does not matter.")
+    messages = [turn({"type": "text", "text": text}) for text in ("thinking", "")]
+    expect(case.observe(str(messages), messages=messages)["copy"], messages)
 
 
 @without_thinking.check
@@ -221,6 +225,11 @@ def leaves_the_history_alone(case: Case) -> None:
     messages = [turn(thinking_block(case), text_block(case)), turn(redacted_block(case))]
     seen = case.observe(str(messages), messages=messages)
     expect(seen["original"], messages, "`messages`, after your function ran")
+    case.because("The list must be new even with nothing to leave out, since `messages` will grow.")
+    messages = [turn(text_block(case))]
+    require(
+        case.observe(str(messages), messages=messages)["new"], "a new list", "`messages` itself"
+    )
 
 
 @lesson.exercise(
@@ -305,6 +314,12 @@ def copes_with_empty_parts(case: Case) -> None:
     pieces += [{"index": 0, "function": {"arguments": fragment}} for fragment in fragments]
     got = case.observe(f"a chunk for each of {pieces}", chunks=chunks_of(pieces))
     expect(got, [whole | {"arguments": {"city": "New York", "zip": 10001}}])
+    case.because("A delta may hold text as well as pieces of a call.")
+    pieces, whole = chat_call(case, 0)
+    chunks = chunks_of(pieces)
+    for chunk in chunks[:2]:
+        chunk["choices"][0]["delta"]["content"] = "Wait. "
+    expect(case.observe(str(chunks), chunks=chunks), [whole])
 
 
 @join_chunks.check
@@ -324,6 +339,9 @@ def wants_the_finish_reason(case: Case) -> None:
     chunks = chunks_of(pieces, None)
     chunks[-1]["choices"][0]["finish_reason"] = "tool_calls"
     expect(case.observe(f"a call whose last chunk is {chunks[-1]}", chunks=chunks), [whole])
+    case.because("The finish reason counts in any chunk, even if an empty delta comes after it.")
+    chunks = [*chunks_of(pieces), {"choices": [{"delta": {}, "finish_reason": None}]}]
+    expect(case.observe(f"a call whose last chunks are {chunks[-2:]}", chunks=chunks), [whole])
 
 
 @lesson.exercise(
@@ -378,7 +396,7 @@ def stream_whole(
     screen = SimpleNamespace(add=add, clear=shown.clear)
     http = httpx2.Client(transport=httpx2.MockTransport(send))
     client = anthropic_client(mock, max_retries=0).with_options(http_client=http)
-    messages = [{"role": "user", "content": "Where is my order?"}]
+    messages = [dict(message) for message in HISTORY]
     try:
         reply = answer(client, messages, screen, attempts)
     except LookupError:
@@ -395,6 +413,11 @@ def stream_whole(
     }
 
 
+HISTORY = [
+    {"role": "user", "content": "Hello."},
+    {"role": "assistant", "content": "How can I help?"},
+    {"role": "user", "content": "Where is my order?"},
+]
 OVERLOADED = b'event: error\ndata: {"type": "error", "error": {"type": "overloaded_error"}}\n\n'
 
 
@@ -415,9 +438,7 @@ def expect_screen(
     returned = ending and f"a message that ends in {ending}"
     wanted = {"requests": requests, "screen": text if ending else "", "returned": returned}
     expect({key: seen[key] for key in wanted}, wanted)
-    expect(
-        seen["last"]["messages"], [{"role": "user", "content": "Where is my order?"}], "messages"
-    )
+    expect(seen["last"]["messages"], HISTORY, "messages")
     return seen
 
 
@@ -484,6 +505,7 @@ def accepts_any_stop_reason(case: Case) -> None:
     for text in ("\n\n", ""):
         given = f"a reply with thinking and the text {text!r}, which ends in max_tokens"
         expect_screen(case, given, 1, "max_tokens", text=text, thinking="Let me see.")
+    expect_screen(case, "a reply with no blocks, which ends in refusal", 1, "refusal", text="")
 
 
 @lesson.exercise(

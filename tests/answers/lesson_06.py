@@ -68,6 +68,8 @@ ANSWERS = {
             ),
             ("allows_three_columns", "(sort_by)", "(sort_by.split()[0].strip(','))"),
             ("finds_and_sorts", "r[column]", "str(r[column])"),
+            ("keeps_to_one_customer", '= ?"', '= ? limit 10"'),
+            ("keeps_to_one_customer", '= ?"', '= ? group by item"'),
         ],
     ),
     "jail": Answers(
@@ -152,6 +154,7 @@ ANSWERS = {
             ("checks_each_redirect", "if page.redirect else", "if not page.text else"),
             ("checks_each_redirect", "urljoin(url,", 'urljoin("http://news.example",'),
             ("checks_each_redirect", "if not ip_address", "if hops < 3 and not ip_address"),
+            ("checks_each_redirect", "web.get(url,", "web.get(url.lower(),"),
         ],
     ),
 }

@@ -124,6 +124,11 @@ ANSWERS = {
                 'yield from breaks(a, b, at + n + ".")',
                 'return (yield from breaks(a, b, at + n + "."))',
             ),
+            (
+                "sees_what_is_required",
+                'if n not in old.get("required", ())',
+                'if n not in old.get("required", ()) and "default" not in new["properties"][n]',
+            ),
         ],
     ),
 }

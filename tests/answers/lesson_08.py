@@ -25,6 +25,7 @@ ANSWERS = {
                 "return r.output_parsed.topic if",
                 "topic = r.output_parsed.topic\n    return topic if",
             ),
+            ("reports_a_refusal", '"refusal"):', '"refusal") and not r.output_parsed:'),
         ],
     ),
     "Shipment": Answers(
@@ -99,6 +100,7 @@ ANSWERS = {
             ("gives_up_after_two", "max_retries=1", "max_retries=2"),
             ("asks_again", "topic: str", 'topic: str = ""'),
             ("asks_again", "topic: str", "topic: str | None"),
+            ("asks_again", "email.find(", '" ".join(email.split()).find('),
         ],
     ),
     "product_cards": Answers(

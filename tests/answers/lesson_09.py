@@ -21,6 +21,11 @@ ANSWERS = {
                 "match choice:",
                 "match choice.strip() if isinstance(choice, str) else choice:",
             ),
+            (
+                "refuses_other_choices",
+                '{"name": name}:',
+                '_ if "name" in choice and (name := choice["name"]):',
+            ),
         ],
     ),
     "answer_gemini": Answers(
@@ -51,6 +56,7 @@ ANSWERS = {
                 "for c in calls]",
                 "for n, c in enumerate(calls) if c not in calls[:n]]",
             ),
+            ("copes_with_missing_keys", 'role="user")', 'role="user") if calls else None'),
         ],
     ),
     "parse_tagged_calls": Answers(
@@ -81,6 +87,7 @@ ANSWERS = {
                 'type(one["name"])',
                 'type(one.get("name", "") if type(one) is dict else 0)',
             ),
+            ("finds_several_calls", "</tool_call>)", "</tool_call>\\n?)"),
         ],
     ),
     "tame_runner": Answers(

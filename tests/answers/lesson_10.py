@@ -58,6 +58,16 @@ ANSWERS = {
                 '[m for m in copy if m["content"]]',
                 '[m for n, m in enumerate(copy) if m["content"] and m not in copy[:n]]',
             ),
+            (
+                "drops_an_emptied_message",
+                'not b["type"].endswith("thinking")',
+                '"thinking" not in str(b)',
+            ),
+            (
+                "leaves_the_history_alone",
+                "    copy = json",
+                '    if "thinking" not in str(messages): return messages\n    copy = json',
+            ),
         ],
     ),
     "join_chunks": Answers(
@@ -98,6 +108,12 @@ ANSWERS = {
                 '[p for p in pieces if p["index"] == index]',
                 '[p for n, p in enumerate(pieces) if p["index"] == index and p not in pieces[:n]]',
             ),
+            ("wants_the_finish_reason", " or reason", ""),
+            (
+                "copes_with_empty_parts",
+                'if not chunk["choices"]:',
+                'if not chunk["choices"] or chunk["choices"][0]["delta"].get("content"):',
+            ),
         ],
     ),
     "stream_whole": Answers(
@@ -134,6 +150,12 @@ ANSWERS = {
                 "reply.stop_reason:",
                 'reply.stop_reason and reply.content[-1].type == "text":',
             ),
+            (
+                "accepts_any_stop_reason",
+                "reply.stop_reason:",
+                "reply.stop_reason and reply.content:",
+            ),
+            ("shows_a_good_stream", "messages=messages", "messages=messages[-1:]"),
         ],
     ),
     "rebuild_turn": Answers(
