@@ -33,8 +33,6 @@ class SharedRuntime(httpx2.BaseTransport):
     def address(self) -> Address:
         self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)  # The secret is in it.
         (self.folder / f"{os.getpid()}.user").touch()
-        if found := self._running():
-            return found
         with FileLock(self.folder / "start.lock"):
             return self._running() or self._start()
 
@@ -56,6 +54,8 @@ class SharedRuntime(httpx2.BaseTransport):
                 f"{self._file.stem} needs over {size / 1e9:.1f} GB of memory, and {free / 1e9:.1f} GB "
                 "are free. Close other programs, or run: labkit model small"
             )
+        # We are about to read this again and again, and Windows cannot replace an open file.
+        (self.folder / "address.json").unlink(missing_ok=True)
         command = [sys.executable, "-P", "-c", _START, str(self._file), str(self.folder)]
         with (log := self.folder / "log.txt").open("wb") as output:
             # It must outlive this kernel, and not feel its Stop button.

@@ -250,7 +250,7 @@ def draw_chart(table: str, title: str) -> str:
     axes.spines[["top", "right"]].set_visible(False)
     picture = BytesIO()
     figure.savefig(picture, format="png", metadata={"Software": None})
-    display(Image(picture.getvalue(), alt="A bar chart with one bar for each city"))
+    display(Image(picture.getvalue(), metadata={"alt": "A bar chart with one bar for each city"}))
     return "The chart is on the user's screen."
 
 
