@@ -218,8 +218,10 @@ def try_sources(case: Case, failing: list[int], values: list[Any], seconds: floa
     """What was seen, and the names of the sources. Those that fail come first."""
     sources: list[Json] = [{"takes": n} for n in failing] + [{"value": v} for v in values]
     steps = []
-    for number, source in enumerate(sources, 1):
-        source["name"] = case.word(f"source{number}_")
+    for source, kind in zip(
+        sources, ("live", "replica", "cache", "export", "backup"), strict=False
+    ):
+        source["name"] = case.word(f"{kind}_")
         fails = "hangs" if source.get("takes") == 99 else f"fails after {source.get('takes')} s"
         does = f"returns {source['value']!r}" if "value" in source else fails
         steps.append(f"{source['name']} {does}")
@@ -389,6 +391,9 @@ def doubles_the_cool_down(case: Case) -> None:
     steps += after(2 * wait - 1) + NO + after(1) + FAIL + after(4 * wait - 1) + NO + after(1) + FAIL
     steps += after(8 * wait - 1) + NO + after(1) + YES + NO
     expect_allowed(case, 2, wait, steps)
+    case.because("The cool-down has no upper limit.")
+    steps = FAIL + [step for n in range(5) for step in after(600 * 2**n) + FAIL]
+    expect_allowed(case, 1, 600, steps + after(600 * 32 - 1) + NO + after(1) + YES)
 
 
 @PatientBreaker.check
@@ -541,6 +546,9 @@ def survives_a_lost_reply(case: Case) -> None:
     seen = try_paying(case, [], lost, lost, [order + 1, cents + 1, "works"], retry)
     expect(seen[3]["taken"], [cents, cents + 1], "the money taken")
     expect(seen[3]["outcome"], "receipt-1")
+    case.because("Two orders must never share a key, or the second is taken for a repeat.")
+    seen = try_paying(case, [], [1, 2345, "times out"], [12, 345, "works"], [1001, 1345, "works"])
+    expect(seen[2]["taken"], [2345, 345, 1345], "the money taken")
     case.because("A restart empties every variable, and changes what `hash` gives for a text.")
     seen = try_paying(
         case, [], [order + 1, cents, "times out"], [order + 1, cents, "works"], restart=True

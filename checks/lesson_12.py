@@ -125,7 +125,7 @@ def stores_the_matches(case: Case) -> None:
     expect_filtered(case, {"table_1": rows}, "table_1", "city", city)
     expect_filtered(case, {"table_1": rows}, "table_1", "total", rows[0]["total"])
     rows = [{"total": total} for total in (0, "0", 10, None)]
-    expect_filtered(case, {"table_1": rows}, "table_1", "total", 0)
+    expect_filtered(case, {"table_1": rows * 2}, "table_1", "total", 0)
     expect_filtered(case, {"table_1": sales(case, ["Oslo", "oslo"])}, "table_1", "city", "Oslo")
 
 
@@ -141,6 +141,10 @@ def finds_a_free_handle(case: Case) -> None:
         tables = {f"table_{n}": sales(case, ["Oslo"]) for n in numbers}
         for _ in range(2):
             tables = expect_filtered(case, tables, f"table_{numbers[0]}", "city", "Oslo")
+    tables = {name: sales(case, ["Oslo"]) for name in ("sales", "old")}
+    tables = expect_filtered(case, tables, "sales", "city", "Oslo")
+    del tables["old"]  # The count is as it was, and the answer's own kind of name is now taken.
+    expect_filtered(case, tables, "sales", "city", "Oslo")
 
 
 @filter_table.check
@@ -432,6 +436,7 @@ def undoes_a_refused_step(case: Case) -> None:
     expect_batch(case, "is fine", "is refused", "is fine")
     expect_batch(case, "names a missing table", "is fine", "is refused")
     expect_batch(case, "raises sqlite3.Error", "is refused")
+    expect_batch(case, "is refused", "is refused", "is refused", "is fine")
 
 
 @apply_steps.check
@@ -443,6 +448,9 @@ def undoes_a_step_that_fails_its_check(case: Case) -> None:
     Hint: Call `verify` after every step, and roll back to the savepoint if its list is not empty.
     """
     expect_batch(case, "leaves a problem", "is fine", "leaves a problem", "is fine")
+    expect_batch(
+        case, "is fine", "leaves a problem", "leaves a problem", "is fine", "leaves a problem"
+    )
 
 
 @apply_steps.check

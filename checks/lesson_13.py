@@ -60,6 +60,8 @@ def counts_own_answered_calls(case: Case) -> None:
     a, b, c = tool_names(case)
     rows = [("support", a, "answered"), ("guest", b, "refused")]
     rows += [("guest", c, "requested"), ("guest", c, "failed"), ("support", a, "failed")]
+    rows += [("guest", f"{a}_all", "answered"), ("guest", b[:-1], "answered")]
+    rows += [("guest_admin", c, "answered")]
     seen = try_trimming(case, {"guest": [a, b, c], "support": [a]}, *rows)
     expect(seen["trimmed"], {"guest": [], "support": [a]})
 
@@ -160,6 +162,9 @@ def refuses_an_odd_amount(case: Case) -> None:
     for euros in (0, 0.0, -0.5, -5, "5", None, True, False, [5], float("nan"), float("inf")):
         for earlier in ([], [8]):
             expect_route(case, "refuse", some_limits(case)[2], euros, earlier=earlier)
+    case.because("`1 == True` in Python, but 1 is a real amount. Only its type tells them apart.")
+    for euros in (1, 1.0):
+        expect_route(case, "run", some_limits(case)[2], euros)
 
 
 @lesson.exercise(
@@ -382,6 +387,8 @@ def expires(case: Case) -> None:
         [False, False, True],
         seconds,
     )
+    case.because("A new yes counts, even if an old one for the same call expired unspent.")
+    expect_spent(case, [approve, seconds + 1, approve, spend, spend], [True, False], seconds)
     case.because("Each yes has its own time.")
     other = ("sam", "refund_order", "{}")
     steps = [approve, 10, ("approve", *other), seconds - 10, spend, ("spend", *other)]

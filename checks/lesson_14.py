@@ -115,7 +115,7 @@ def expect_lookalikes(case: Case, real: str, fakes: list[str]) -> None:
             real[::-1],
         ]
     ]
-    theirs += [f"{real}{end}_all", f"my_{real}{end}", real]
+    theirs += [f"{real}{end}_all", f"my_{real}{end}", f" {real}{end} ", real]
     case.shuffle(theirs)
     got = case.observe(f"ours={ours}, theirs={theirs!a}", ours=ours, theirs=theirs)
     expect(got, {name + end: real + end for name in fakes})
@@ -339,7 +339,7 @@ def takes_no_for_an_answer(case: Case) -> None:
 
     Hint: Look at `answer.confirmed` before you append.
     """
-    _, seen = try_refund(case, case.randint(101, 999), None)
+    _, seen = try_refund(case, 100.5, None)
     expect(seen["refunded"], [], "the list `refunded`")
     require(seen["error"] is not None, "an error, since the user declined", seen["structured"])
     order_id, seen = try_refund(case, case.randint(101, 999), False)

@@ -213,7 +213,7 @@ def keeps_the_wanted_fields(case: Case) -> None:
     """
     a, b = case.word("A-"), case.word("B-")
     rows: list[Json] = [{"sku": a, "stock": 0, "shelf": 4}, {"sku": b, "stock": None}, {"sku": ""}]
-    rows += [{"stock": False}, {"shelf": 1}]
+    rows += [{"stock": False}, {"shelf": 1, "sku_old": a, "SKU": b, "to": "Oslo"}]
     slim = [{"sku": a, "stock": 0}, {"sku": b}, {"sku": ""}, {"stock": False}, {}]
     expect_fit(case, rows, ["sku", "stock"], 500, {"rows": slim, "left_out": 0})
     expect_fit(case, [], ["sku"], 40, {"rows": [], "left_out": 0})
@@ -292,7 +292,10 @@ def message_for(letter: str, index: int) -> Json:
         ],
         "A": [text],
         "P": text["text"],
-        "S": [*thinking_blocks("That settles it."), {"type": "text", "text": f"Thinking {index}"}],
+        "S": [
+            *thinking_blocks("That settles it."),
+            {"type": "text", "text": f"I was thinking of {index}."},
+        ],
         "C": [call],
         "W": [text, *thinking_blocks("I should look it up."), call],
         "R": [result],
@@ -538,6 +541,11 @@ def spoils_just_enough(case: Case) -> None:
     buy = use("buy", case.word("user-"))
     expect_results(case, *before, (buy, 5), (stock, 6), (price, 7), (weather, 3))
     expect_results(case, (stock, 1), (price, 2), (use("reprice"), 3), (stock, 1), (price, 4))
+    case.because("A write spoils each time that it runs.")
+    expect_results(case, (buy, 1), (stock, 2), (buy, 3), (stock, 4), (buy, 5), (stock, 6))
+    case.because("Only the tool's name decides what is dropped, not the user or the arguments.")
+    other = use("weather", "stock", city="stockholm")
+    expect_results(case, (other, 1), (buy, 2), (other, 1))
 
 
 @selective_cache.check

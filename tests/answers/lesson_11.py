@@ -72,6 +72,7 @@ ANSWERS = {
                 "if clock.now() - start < seconds: return dict(ok=True",
             ),
             ("shares_the_deadline", "spent < seconds", "seconds - spent >= 1"),
+            ("reports_failure", "tried=called", "tried=sorted(called)"),
         ],
     ),
     "PatientBreaker": Answers(
@@ -101,6 +102,7 @@ ANSWERS = {
             ("lets_one_probe_through", ">= self.wait", "> self.wait"),
             ("doubles_the_cool_down", "*= 2", "+= self.first"),
             ("starts_afresh", "0, self.first", "0, self.wait"),
+            ("doubles_the_cool_down", "self.wait *= 2", "self.wait = min(2 * self.wait, 3600)"),
         ],
     ),
     "pay_once": Answers(
@@ -142,6 +144,7 @@ ANSWERS = {
                 'delete from payments where order_id = ?", [order]',
                 'delete from payments where receipt is null"',
             ),
+            ("survives_a_lost_reply", "str(order)", "str(order) + str(cents)"),
         ],
     ),
 }

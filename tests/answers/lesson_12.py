@@ -58,6 +58,7 @@ ANSWERS = {
             ("allows_an_empty_table", "handle not in tables", "not tables.get(handle)"),
             ("lists_what_there_is", "column not in row", "False"),
             ("lists_what_there_is", "str(list(tables))", '"No such table."'),
+            ("finds_a_free_handle", 'max(tables, key=len) + "x"', 'f"t{len(tables) + 1}"'),
         ],
     ),
     "cheap_first": Answers(
@@ -134,6 +135,11 @@ ANSWERS = {
             ("undoes_a_step_that_fails_its_check", "verify(db) == []", "True"),
             ("undoes_everything_on_a_bug", "sqlite3.Error", "Exception"),
             ("undoes_everything_on_a_bug", "out.append(good)", "out.append(good); db.commit()"),
+            (
+                "undoes_a_refused_step",
+                "out.append(good)",
+                "out.append(good)\n            if out[-2:] == [False, False]: break",
+            ),
         ],
     ),
 }

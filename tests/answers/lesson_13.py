@@ -19,6 +19,7 @@ ANSWERS = {
             ("adds_nothing", "grants[role]))", "dict.fromkeys(grants[role] + used)))"),
             ("adds_nothing", "for role in grants:", "for role in filter(grants.get, grants):"),
             ("adds_nothing", "kept = {}", "kept = grants"),
+            ("counts_own_answered_calls", "used.__contains__", "str(used).__contains__"),
         ],
     ),
     "refund_route": Answers(
@@ -38,6 +39,7 @@ ANSWERS = {
             ("refuses_an_unknown_role", "(0, 0)", 'limits["support"]'),
             ("refuses_an_odd_amount", " or euros != euros", ""),
             ("refuses_an_odd_amount", "isinstance(euros, bool) or ", ""),
+            ("refuses_an_odd_amount", "isinstance(euros, bool)", "euros in (True, False)"),
         ],
     ),
     "audit_line": Answers(
@@ -92,6 +94,13 @@ ANSWERS = {
             ("spends_each_once", "self.given.remove(entry)", "pass"),
             ("spends_each_once", "self.spend(user, call)", "pass"),
             ("expires", "< self.life", "<= self.life"),
+            (
+                "expires",
+                "self.spend(user, call)",
+                "if any(e[0] == [user, call.name, call.parsed()] "
+                "and self.now() - e[1] >= self.life for e in self.given): return\n"
+                "        self.spend(user, call)",
+            ),
         ],
     ),
     "refund_budget": Answers(

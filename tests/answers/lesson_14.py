@@ -41,6 +41,7 @@ ANSWERS = {
             ("sees_through_case_and_separators", ".lower()", ""),
             ("sees_through_twins", "TWINS | ", ""),
             ("sees_through_twins", "lower().translate(table)", "translate(table).lower()"),
+            ("finds_a_copy", "name.lower()", "name.strip().lower()"),
         ],
     ),
     "listing_changes": Answers(
@@ -108,6 +109,7 @@ ANSWERS = {
                 "[order_id] * form.confirmed)\n        return",
                 "[order_id])\n        return",
             ),
+            ("takes_no_for_an_answer", "totals[order_id] > 100", "totals[order_id] >= 101"),
         ],
     ),
     "call_pinned": Answers(

@@ -58,6 +58,7 @@ ANSWERS = {
             ("fills_the_budget", '(",", ":")', "None"),
             ("leaves_no_gaps", "kept.pop()", "kept.remove(max(kept, key=lambda r: len(str(r))))"),
             ("spells_letters_as_they_are", "ensure_ascii=False", "ensure_ascii=True"),
+            ("keeps_the_wanted_fields", "k in fields", "k in str(fields)"),
         ],
     ),
     "trim_to_budget": Answers(
@@ -100,6 +101,7 @@ ANSWERS = {
             ),
             ("leaves_the_history_alone", "list(messages)", "messages"),
             ("leaves_the_history_alone", "deepcopy", "copy"),
+            ("drops_thinking_after_a_cut", 'not in b["type"]', "not in str(b)"),
         ],
     ),
     "selective_cache": Answers(
@@ -139,6 +141,12 @@ ANSWERS = {
                 "copes_with_failure",
                 "value = run(user, name, arguments)",
                 "try: value = run(user, name, arguments)\n        except OSError: value = 'raises'",
+            ),
+            ("spoils_just_enough", "value = run(", "spoils.pop(name, None); value = run("),
+            (
+                "spoils_just_enough",
+                "e[0] not in spoils.get(name, ())",
+                "not any(s in str(e) for s in spoils.get(name, ()))",
             ),
         ],
     ),
