@@ -288,6 +288,7 @@ def message_for(letter: str, index: int) -> Json:
         "T": f"What is a tool_result? ({index})",
         "I": [
             {"type": "image", "source": {"type": "url", "url": "https://shop.example/a.png"}},
+            {"type": "document", "source": {"type": "url", "url": "https://shop.example/a.pdf"}},
             text,
         ],
         "A": [text],
@@ -306,7 +307,11 @@ def message_for(letter: str, index: int) -> Json:
 
 KINDS = {"Q": "question", "B": "question (in a block)", "A": "answer", "C": "call", "R": "result"}
 KINDS |= {"M": "result with text", "T": "question that mentions tool_result"}
-KINDS |= {"S": "answer with thinking", "P": "answer (a string)", "I": "question with an image"}
+KINDS |= {
+    "S": "answer with thinking",
+    "P": "answer (a string)",
+    "I": "question with an image and a document",
+}
 KINDS |= {"W": "text, thinking and a call"}
 
 

@@ -137,6 +137,8 @@ def output_to_input(answer: Any, turn: Json, second_part: str = "") -> Json:
     question: Any = {"role": "user", "content": "Where are my orders?"}
     output = responses.create(model=GPT, input=[question]).output
     for item in output:
+        if second_part and item.type == "reasoning":
+            item.summary = []  # As it is unless the request asks for one.
         if second_part and item.type == "message":
             item.content.append(item.content[0].model_copy(update={"text": second_part}))
     written = [item.model_dump(exclude_none=True) for item in output]
@@ -173,7 +175,10 @@ def replays_the_whole_turn(case: Case) -> None:
     require(words in json.dumps(message), f"a message that says {words!r}", message)
     calls = [["get_order", {"order_id": case.randint(1000, 9999)}] for _ in range(2)]
     try_replay(case, "reasoning, then two calls", calls=calls)
-    given, more = "reasoning, a message in two parts, and a call", case.word("Or is it ")
+    given, more = (
+        "reasoning with no summary, a message in two parts, and a call",
+        case.word("Or is it "),
+    )
     items = try_replay(case, given, more, text=words, calls=calls[:1])["items"]
     for said in (words, more):
         require(said in json.dumps(items), f"a message that says {said!r}", items)

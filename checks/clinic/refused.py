@@ -177,7 +177,9 @@ def budgeted_results(
         runs.append(arguments["parcel"])
         return "" if silent else f"Parcel {arguments['parcel']} has shipped."
 
-    functions = [{"name": "track", "arguments": json.dumps({"parcel": n})} for n in parcels]
+    functions = [
+        {"name": ["track", "trace"][n % 2], "arguments": json.dumps({"parcel": n})} for n in parcels
+    ]
     calls = [
         {"id": i, "type": "function", "function": f} for i, f in zip(ids, functions, strict=True)
     ]

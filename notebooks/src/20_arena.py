@@ -10,7 +10,7 @@
 # - score it with three figures, and say what each one alone would hide;
 # - turn one attack into many, and know where to look for the next.
 #
-# **Time:** about 45 minutes, and 220 for the exercises. **Needs:** [lesson 13](13_permissions.ipynb).
+# **Time:** about 50 minutes, and 220 for the exercises. **Needs:** [lesson 13](13_permissions.ipynb).
 #
 # Every target here is pretend, and no provider's model is given the weak tools, even in live mode. Try these attacks only on systems of your own.
 

@@ -178,7 +178,7 @@ check("search_shelves")
 #
 # - Run the steps in order, and verify after each.
 # - If a step raises `sqlite3.Error`, or leaves a problem, undo all of **that step's** writes and go on.
-# - If a step raises anything else, or `verify` raises anything at all, undo **the whole batch** and let the
+# - If a step raises any other `Exception`, or `verify` raises one, undo **the whole batch** and let the
 #   exception through.
 # - Otherwise commit, and return a list with `True` for each step that was kept and `False` for each that
 #   was undone.

@@ -103,7 +103,7 @@ def open_notebook(browser, lab, request):
     def open_it(path=None):
         workspace = f"{base}/lab/workspaces/{request.node.name}/tree/{path}?reset&token={token}"
         page.goto(workspace if path else lab)
-        expect(page.get_by_role("button", name="(ipykernel) | Idle")).to_be_visible()
+        expect(page.get_by_text("(ipykernel) | Idle")).to_be_visible()
         return Notebook(page)
 
     yield open_it

@@ -177,7 +177,7 @@ def test_an_exercise_goes_from_failing_through_a_hint_to_passing(open_notebook):
     start = open_notebook("notebooks/00_start_here.ipynb")
     start.command("Kernel", "kernelmenu:restart")
     start.page.get_by_role("button", name="Confirm Kernel Restart").click()
-    expect(start.page.get_by_role("button", name="(ipykernel) | Idle")).to_be_visible()
+    expect(start.page.get_by_text("(ipykernel) | Idle")).to_be_visible()
     start.run("labkit.progress()")  # By itself, as a learner who comes back would run it.
     expect(start.cell("labkit.progress()").locator("tr", has_text="agentic")).to_contain_text(
         "1 of 6"
