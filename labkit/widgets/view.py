@@ -27,12 +27,7 @@ class View(ABC):
 
         live = VBox([HTML(render("live")), self.controls()]).add_class("labkit-view")
         html = render("still", content=self.still()._repr_html_())
-        widget = {"version_major": 2, "version_minor": 0, "model_id": live.model_id}
-        return {
-            "application/vnd.jupyter.widget-view+json": widget,
-            "text/plain": repr(self),
-            "text/html": html,
-        }
+        return {**live._repr_mimebundle_(), "text/plain": repr(self), "text/html": html}
 
 
 def button(label: str, action: Callable[[], object]) -> Any:
