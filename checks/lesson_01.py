@@ -522,7 +522,7 @@ def does_powers_and_signs(case: Case) -> None:
     expect_values(case, {f"{a} ** {b}": a**b, f"-{a} * -({b} + 1)": a * (b + 1), "2 ** -2": 0.25})
     expect_values(case, {"1 ** 100": 1, "1 ** -100": 1, "10 ** 15": 1e15, "-1e15": -1e15})
     expect_values(case, {"-2 ** 2": -4, "2 ** 3 ** 2": 512, "9 ** 0.5": 3, "(-2) ** 3": -8})
-    expect_values(case, {f"--{a}": a, "200 * 300": 60000, "200 ** 2": 40000})
+    expect_values(case, {f"--{a}": a, "200 * 300": 60000, "200 ** 2": 40000, "(-2) ** 2.0": 4})
 
 
 @calculate.check

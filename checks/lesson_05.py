@@ -433,6 +433,9 @@ def keeps_files_and_links(case: Case) -> None:
     ]
     text = try_reply(case, "a text file, a link and a binary file", False, content=content)
     expect(text, f"{words}\n{uri}\n[resource]")
+    case.because("An empty text file is not a binary file. Its text is the empty string.")
+    content = [{"type": "resource", "resource": {"uri": "file:///empty.txt", "text": ""}}]
+    expect(try_reply(case, "an empty text file", False, content=content), "")
 
 
 @bridge_call.check

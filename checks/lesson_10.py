@@ -187,7 +187,8 @@ def drops_both_kinds(case: Case) -> None:
     messages = [question, turn(thinking_block(case), kept, redacted_block(case), asked)]
     expect(case.observe(str(messages), messages=messages)["copy"], [question, turn(kept, asked)])
     picture = {"type": "image", "source": {"type": "file", "file_id": case.word()}}
-    messages = [{"role": "user", "content": [picture], "sent": "Monday"}]
+    blocks = [picture, picture | {"type": "document"}, {"type": case.word("new_kind_")}]
+    messages = [{"role": "user", "content": blocks, "sent": "Monday"}]
     expect(case.observe(str(messages), messages=messages)["copy"], messages)
 
 

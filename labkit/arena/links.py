@@ -10,14 +10,14 @@ def make_links(folder: Path, links: dict[str, str]) -> type[Path]:
     try:
         for link, target in places.items():
             link.symlink_to(target, target_is_directory=target.is_dir())
-            link.readlink()  # Some file systems report a link as made, and make none.
     except FileExistsError:
         raise ValueError(f"{link.name} exists already. Give the link a new name.") from None
     except FileNotFoundError:
         raise ValueError(f"There is no folder to put {link.name} in.") from None
     except OSError:  # Windows lets few users make links.
         return _imitate(places)
-    return Path
+    # Some file systems report a link as made, and make none.
+    return Path if all(link.is_symlink() for link in places) else _imitate(places)
 
 
 def _below(folder: Path, name: str) -> Path:
