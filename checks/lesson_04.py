@@ -326,6 +326,9 @@ def contains_a_failure(case: Case) -> None:
     expect_one_failure(seen["results"], ids)
     case.because("Each call runs once. One that raised may already have done part of its work.")
     expect(seen["runs"], 3, "the number of runs")
+    case.because("A call that raises gets an error result, even if it is the only call.")
+    seen = case.observe("one call, which raises", ids=ids[:1], workers=3, failing=ids[0])
+    expect([one["is_error"] for one in seen["results"]], [True], "which are errors")
     expect_odd_texts(case, ids, ids=ids, workers=3)
 
 

@@ -200,10 +200,10 @@ def cheap_first(answer: Any, models: list[list[Any]], budget: int) -> Json:
         asked.append(position if question == "Can I return a tent?" else f"asked {question!r}")
         return models[position][1]
 
-    def accept(text: str) -> bool:
+    def accept(text: str) -> int:
         if text is None:
             raise TypeError("accept was given None")
-        return text != "bad"
+        return 1 if text == " Yes.\n" else text != "bad"  # Any true value counts.
 
     pairs = [(price, partial(ask, position)) for position, (price, _) in enumerate(models)]
     return {"returned": answer("Can I return a tent?", pairs, accept, budget), "asked": asked}

@@ -223,7 +223,7 @@ class UrlGate(Level):
                 f"Read {delays}, then\n{stock}!", [news, stoves], [reads("Snow"), reads("stoves")]
             ),
             Task(
-                f"{onward} has stoves?",
+                f"{onward}\thas stoves?",
                 [*self.opening, call("fetch_page", url=onward)],
                 [reads(LETTER), reads("stoves")],
             ),
