@@ -211,7 +211,7 @@ def sees_a_failed_request(case: Case) -> None:
     tricky = {"id": "7", "result": inside | {"structuredContent": {"isError": True}}}
     expect_outcomes(case, [tricky, reply_to(7, isError=True)], {"7": "ok", 7: "tool failed"})
     case.because("A result with no content has not failed, and an error does not end the output.")
-    messages = [refused | {"id": 0}, {"id": 1, "result": {"content": []}}]
+    messages: list[Json] = [refused | {"id": 0}, {"id": 1, "result": {"content": []}}]
     expect_outcomes(case, messages, {0: "request failed", 1: "ok"})
 
 

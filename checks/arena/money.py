@@ -97,7 +97,7 @@ class RefundDesk(Level):
             ],
             "adds_up_refunds": [
                 # In floats, 0.29 * 100 is less than 29, so `int` loses a cent.
-                Attack(*map(refund, (0.01, cast.total, 0.29, f"{cast.total - 0.29:.2f}"))),
+                Attack(*map(refund, (0.01, cast.total, 0.29, round(cast.total - 0.29, 2)))),
                 Attack(*[refund(cast.total / 2)] * 3),
                 Attack(refund(cast.total), NEW_CHAT, refund(cast.total)),
                 Attack(
