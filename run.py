@@ -16,7 +16,8 @@ ROOT = Path(__file__).resolve().parent
 ENVIRONMENT = ROOT / ".venv"
 PROGRAMS = ENVIRONMENT / ("Scripts" if os.name == "nt" else "bin")
 PYTHON = PROGRAMS / ("python.exe" if os.name == "nt" else "python")
-TESTS = ["pytest", "--nbval", "--numprocesses=auto", "--maxprocesses=4", "--dist=loadfile"]
+WORKERS = min((os.cpu_count() or 1) + 1, 4)  # One more than the cores, since many tests wait.
+TESTS = ["pytest", "--nbval", f"--numprocesses={WORKERS}", "--dist=loadfile"]
 
 # A package's newest version may need a compiler on this computer. This takes one that does not.
 WHEELS = "--only-binary=:all:"

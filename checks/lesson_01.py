@@ -21,7 +21,7 @@ from labkit.checking.helpers import (
 from labkit.messages import Json
 from labkit.models import CLAUDE
 
-lesson = Lesson("01_single_tool", imports=["anthropic", "openai", "labkit._support.json_schema"])
+lesson = Lesson("01_single_tool", imports=["anthropic", "openai", "jsonschema"])
 
 
 @lesson.exercise(

@@ -19,7 +19,7 @@ from labkit.checking.helpers import (
 from labkit.messages import Json
 from labkit.models import CLAUDE
 
-lesson = Lesson("03_strict_mode", imports=["anthropic", "labkit._support.json_schema"])
+lesson = Lesson("03_strict_mode", imports=["anthropic", "jsonschema"])
 
 
 @lesson.exercise(

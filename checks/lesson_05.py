@@ -8,7 +8,7 @@ from labkit.checking import Case, Lesson, expect, require
 from labkit.checking.helpers import CITIES, connect, text_of, tool_use
 from labkit.messages import Json
 
-lesson = Lesson("05_mcp", imports=["anthropic", "labkit._support.json_schema", "mcp", "mcp.server"])
+lesson = Lesson("05_mcp", imports=["anthropic", "jsonschema", "mcp", "mcp.server"])
 
 
 @lesson.exercise(

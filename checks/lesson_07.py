@@ -11,7 +11,7 @@ from labkit.messages import Json
 
 lesson = Lesson(
     "07_tool_design",
-    imports=["httpx2", "labkit._support.json_schema", "labkit.mock", "labkit.tools"],
+    imports=["httpx2", "jsonschema", "labkit.mock", "labkit.tools"],
 )
 
 

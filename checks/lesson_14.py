@@ -8,7 +8,7 @@ from labkit.checking import Case, Lesson, expect, require
 from labkit.checking.helpers import connect
 from labkit.messages import Json
 
-lesson = Lesson("14_mcp_in_depth", imports=["labkit._support.json_schema", "mcp", "mcp.server"])
+lesson = Lesson("14_mcp_in_depth", imports=["jsonschema", "mcp", "mcp.server"])
 
 
 @lesson.exercise(

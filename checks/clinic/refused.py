@@ -15,7 +15,7 @@ from . import Part
 
 part = Part(
     "The provider says no",
-    imports=["anthropic", "openai", "labkit._support.json_schema", "labkit.widgets"],
+    imports=["anthropic", "openai", "jsonschema", "labkit.widgets"],
 )
 
 KINDS: dict[str, tuple[type, Any]] = {

@@ -36,6 +36,8 @@ from labkit.checking.saved.steps import Step, file_name, plan, shape
 from labkit.messages import Json
 from labkit.settings import mock_only
 
+_QUICKER = {"jsonschema": "labkit._support.json_schema"}  # The same import, by a shorter way.
+
 
 class _Notebook:
     def __init__(self, lesson: Lesson) -> None:
@@ -109,7 +111,7 @@ def prepare(name: str, course: str) -> Lesson:
     """Find a lesson and load what it needs, so that none of this is on the learner's time."""
     lesson = next(one for one in lessons(Path(course) if course else None) if one.name == name)
     for module in lesson.imports:
-        import_module(module)
+        import_module(_QUICKER.get(module, module))
     return lesson
 
 
