@@ -18,6 +18,7 @@ PROGRAMS = ENVIRONMENT / ("Scripts" if os.name == "nt" else "bin")
 PYTHON = PROGRAMS / ("python.exe" if os.name == "nt" else "python")
 WORKERS = min((os.cpu_count() or 1) + 1, 4)  # One more than the cores, since many tests wait.
 TESTS = ["pytest", "--nbval", f"--numprocesses={WORKERS}", "--dist=loadfile"]
+TESTS += ["--no-loadscope-reorder"]  # The slow files come first, and the many short notebooks last.
 
 # A package's newest version may need a compiler on this computer. This takes one that does not.
 WHEELS = "--only-binary=:all:"

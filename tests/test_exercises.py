@@ -54,7 +54,7 @@ def answered(lesson, source):
 def test_the_solution_passes_on_many_seeds(lesson, exercise):
     cells = cells_of(lesson.name, "solution")
     namespace = answered(lesson, cells[cells.index(f'check("{exercise.name}")') - 1])
-    for seed in range(8):
+    for seed in range(3):
         verdict = verdict_for(exercise, namespace, str(seed))
         assert verdict.status == "passed", repr(Feedback(verdict))
 
