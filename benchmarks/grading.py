@@ -81,15 +81,16 @@ def measure(command: list[str], folder: Path) -> tuple[Cost, float]:
 def assignment(lesson: Lesson) -> nbformat.NotebookNode:
     """The starter, with nbgrader's marks on its answer cells, and a test cell for each check()."""
     notebook = nbformat.read(shipped() / "exercises" / f"{lesson.name}.ipynb", as_version=4)
-    sources = [cell.source for cell in notebook.cells]
+    code = [cell for cell in notebook.cells if cell.cell_type == "code"]
+    sources = [cell.source for cell in code]
     for one in lesson.exercises:
         at = sources.index(f'check("{one.name}")')
         common = {"schema_version": 3, "task": False}
         answer = {"grade_id": one.name, "solution": True, "grade": False, "locked": False}
         test = {"grade_id": f"test_{one.name}", "solution": False, "grade": True, "locked": True}
-        notebook.cells[at - 1].metadata["nbgrader"] = common | answer
-        notebook.cells[at].metadata["nbgrader"] = common | test | {"points": len(one.checks)}
-        notebook.cells[at].source = TEST_CELL.format(name=one.name)
+        code[at - 1].metadata["nbgrader"] = common | answer
+        code[at].metadata["nbgrader"] = common | test | {"points": len(one.checks)}
+        code[at].source = TEST_CELL.format(name=one.name)
     return notebook
 
 
