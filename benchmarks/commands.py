@@ -16,6 +16,7 @@ from benchmarks.timing import medians, report
 from labkit.checking.exercise import lessons
 from labkit.classroom.review.app import review_app
 from labkit.classroom.review.desk import Desk
+from labkit.learner.refresh import given_copy
 from tests.capstone.service import started
 
 
@@ -31,9 +32,14 @@ def learner(folder, scale):
     labkit(folder, "init", ".")
     for path in folder.glob("solutions/*.ipynb"):
         notebook = nbformat.read(path, 4)
+        for cell in notebook.cells:  # By their ids, `update` would take the answers for its own.
+            cell.id += "-typed" * (cell.cell_type == "code")
         notes = range((scale - 1) * len(notebook.cells))
         notebook.cells += [nbformat.v4.new_code_cell(f"note_{n} = {n}") for n in notes]
         nbformat.write(notebook, folder / "exercises" / path.name)
+        older = nbformat.read(given := given_copy(folder, f"exercises/{path.name}"), 4)
+        older.cells[0].source = "An older title, so that `update` has something to merge."
+        nbformat.write(older, given)
     for command in ("update", "check"):
         yield f"labkit {command}, the whole course", labkit(folder, command)
 
@@ -56,13 +62,17 @@ def customer(folder, scale):
     began = time.perf_counter()
     with started(folder) as link:
         yield "labkit shop, until it listens", time.perf_counter() - began
-        base, token = link.split("/#")
+        base, token = link.split("/#token=")
         with httpx2.Client(base_url=base, headers={"Authorization": f"Bearer {token}"}) as web:
             say = partial(web.post, "/chat", json={"message": "Where is order 1042? " * scale})
             yield "a chat message", *medians(lambda: say().raise_for_status(), rounds=3)
 
 
 def main():
+    with TemporaryDirectory() as folder:
+        labkit(folder, "model")  # The download depends on the network, so it is not timed.
+        seconds = labkit(folder, "model")
+        report("labkit model, once it is downloaded", seconds, seconds)
     for role in (learner, instructor, customer):
         with TemporaryDirectory() as one, TemporaryDirectory() as other:
             usual, large = dict(role(Path(one), 1)), dict(role(Path(other), 10))

@@ -158,21 +158,28 @@ def compare(lesson: Lesson, count: int, nbgrader: str | None, quiet: bool = Fals
 def estimate(lesson: Lesson, count: int, nbgrader: str, sample: int) -> None:
     """nbgrader grades one at a time, so its time for a class follows from that for a few.
 
-    labkit gets one worker too, so that neither has more cores than the other.
+    labkit uses every core, so the ratio of processor time is given too.
     """
     with TemporaryDirectory() as name:
         write_class(lesson, folder := Path(name), count, nbgrader)
         ours, _ = measure(
-            [sys.executable, "-m", "labkit", "grade", "submitted", "--out", "out", "--jobs", "1"],
-            folder,
+            [sys.executable, "-m", "labkit", "grade", "submitted", "--out", "out"], folder
         )
         for student in sorted((folder / "submitted").iterdir())[sample:]:
             rmtree(student)
         few, _ = measure([nbgrader, "autograde", "ps"], folder)
         start_up, _ = measure([nbgrader, "autograde", "ps"], folder)  # Nothing is left to grade.
-    theirs = start_up.seconds + (few.seconds - start_up.seconds) / sample * count
-    times = f"labkit {ours.seconds:5.1f} s, nbgrader about {theirs:4.0f} s"
-    print(f"{lesson.name:<28}{times}: {theirs / ours.seconds:.0f} times as fast", flush=True)
+
+    def scaled(unit: str) -> float:
+        fixed = getattr(start_up, unit)
+        return fixed + (getattr(few, unit) - fixed) / sample * count
+
+    print(
+        f"{lesson.name:<28}labkit {ours.seconds:5.1f} s, nbgrader about {scaled('seconds'):4.0f} s: "
+        f"{scaled('seconds') / ours.seconds:.0f} times as fast, "
+        f"{scaled('cpu_seconds') / ours.cpu_seconds:.0f} by processor time",
+        flush=True,
+    )
 
 
 if __name__ == "__main__":

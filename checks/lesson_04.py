@@ -233,7 +233,7 @@ def run_parallel(
     turn = Condition()
     running: set[str] = set()
     finished: list[str] = []
-    peak, gave_up = 0, False
+    peak, gave_up = 0, bool(failing or texts)  # Those cases need no call to wait for another.
     at_first = get_ident(), active_count()
 
     def run(call: ToolCall) -> str:

@@ -8,7 +8,7 @@ import sys
 import time
 from collections.abc import Callable, Sequence
 from contextlib import redirect_stderr, redirect_stdout
-from functools import partial
+from functools import lru_cache, partial
 from threading import Thread
 from traceback import walk_stack
 from typing import Any
@@ -45,12 +45,13 @@ class Allowance:
         """Ask this several times a second. A longer gap is taken for a suspended machine."""
         now = time.monotonic()
         if now - self._counted_to >= 1:
-            self._wait_left -= min(now - self._counted_to, 2) * _share_of_a_core()
+            self._wait_left -= min(now - self._counted_to, 2) * _share_of_a_core(int(now))
             self._counted_to = now
         return self._wait_left <= 0 or self._cpu_clock() >= self._cpu_end
 
 
-def _share_of_a_core() -> float:
+@lru_cache(maxsize=1)  # Measuring is work too, so all who ask within one second share it.
+def _share_of_a_core(second: int) -> float:
     cpu, wall = time.thread_time(), time.monotonic()
     while (passed := time.monotonic() - wall) < 0.05:
         pass

@@ -54,7 +54,7 @@ def grade(
     forget: Annotated[
         list[str] | None, typer.Option(metavar="OPTION", help="Drop an option, such as checks.")
     ] = None,
-    jobs: Annotated[int | None, typer.Option(min=1, help="Default: one for each core.")] = None,
+    jobs: Annotated[int | None, typer.Option(min=1, help="Students at once.")] = None,
     no_isolation: NoIsolation = False,
 ) -> None:
     """Grade a class. DIR remembers the options, and running this again does only what is left.
@@ -100,7 +100,8 @@ def grade(
             hand_in,
             store,
             isolated=not no_isolation,
-            jobs=jobs or _cores(),
+            # A worker often waits. In the sandbox, workers share memory, so spare ones cost little.
+            jobs=jobs or _cores() * (1 if no_isolation else 3),
             late=late,
             regrade=regrade or [],
             track=_track,

@@ -11,7 +11,7 @@ from labkit.checking import observe
 def seconds_until_spent(monkeypatch, share, busy, step=0.5):
     clock = SimpleNamespace(now=0.0)
     monkeypatch.setattr(observe, "time", SimpleNamespace(monotonic=lambda: clock.now))
-    monkeypatch.setattr(observe, "_share_of_a_core", lambda: share)
+    monkeypatch.setattr(observe, "_share_of_a_core", lambda second: share)
     allowance = observe.Allowance(lambda: clock.now * share * busy)
     while not allowance.is_spent():
         clock.now += step

@@ -180,3 +180,8 @@ def test_losing_the_parent_is_the_graders_fault():
         assert errors_of(launch, "1") == [None]
     with pytest.raises(GraderError):
         errors_of(launch, "1")
+
+
+def test_the_arenas_scoreboard_is_left_to_the_runner(launch):
+    cell = "from labkit.arena import scoreboard\nassert scoreboard(globals(), seed=0) is None"
+    assert errors_of(launch, cell) == [None]

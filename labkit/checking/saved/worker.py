@@ -121,6 +121,8 @@ def serve(lesson: Lesson, requests: IO[bytes], replies: IO[bytes]) -> None:
         os.dup2(nowhere, descriptor)
     for name in ("check", "hint", "progress", "setup"):  # Checking is the runner's job.
         setattr(labkit, name, nothing)
+    if arena := sys.modules.get("labkit.arena"):  # Its scoreboard would play every scene again.
+        vars(arena)["scoreboard"] = nothing
     sys.path.append(str(Path.cwd()))
     random.seed(0)  # So that a second run gives the same marks.
     notebook, me = _Notebook(lesson), os.getpid()

@@ -27,6 +27,8 @@ def warm_up() -> None:
         _on_anthropic()
     if "openai" in sys.modules:
         _on_openai()
+    if "instructor" in sys.modules:
+        _on_instructor()
     if "fastapi" in sys.modules:
         _on_fastapi()
     if "mcp" in sys.modules:
@@ -68,6 +70,15 @@ def _on_openai() -> None:
     client = openai_client(Mock(['{"text": ""}', "Done."]))
     client.responses.parse(model=GPT, input="Hello", text_format=_Note)
     client.chat.completions.create(model=GPT_CHAT, messages=history[:1])
+
+
+def _on_instructor() -> None:
+    import instructor
+
+    client = instructor.from_openai(openai_client(Mock([Call("_Note", {"text": ""})])))
+    client.create(
+        model=GPT_CHAT, messages=[{"role": "user", "content": "Hi"}], response_model=_Note
+    )
 
 
 def _on_fastapi() -> None:
