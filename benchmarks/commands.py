@@ -17,6 +17,7 @@ from labkit.checking.exercise import lessons
 from labkit.classroom.review.app import review_app
 from labkit.classroom.review.desk import Desk
 from labkit.learner.refresh import given_copy
+from labkit.local.catalog import chosen
 from tests.capstone.service import started
 
 
@@ -70,8 +71,8 @@ def customer(folder, scale):
 
 def main():
     with TemporaryDirectory() as folder:
-        labkit(folder, "model")  # The download depends on the network, so it is not timed.
-        seconds = labkit(folder, "model")
+        labkit(folder, "model", chosen())  # A download's time is the network's.
+        seconds = labkit(folder, "model", chosen())
         report("labkit model, once it is downloaded", seconds, seconds)
     for role in (learner, instructor, customer):
         with TemporaryDirectory() as one, TemporaryDirectory() as other:

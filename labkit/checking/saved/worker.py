@@ -11,6 +11,7 @@ A reply starts with its request's "tag". Code that hangs or ends the process is 
 import ast
 import asyncio
 import codeop
+import gc
 import inspect
 import json
 import os
@@ -147,7 +148,11 @@ def main() -> None:
     # A worker in an endless loop would not notice that its runner had been killed.
     threading.Thread(target=_end_with, args=[psutil.Process(int(runner))], daemon=True).start()
     requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
-    serve(prepare(name, course), requests, replies)
+    gc.disable()  # Imports make much that lasts and little garbage, so collecting is wasted time.
+    lesson = prepare(name, course)
+    gc.freeze()
+    gc.enable()
+    serve(lesson, requests, replies)
 
 
 if __name__ == "__main__":
