@@ -1,5 +1,6 @@
 """One request through the SDK to the mock, against the same SDK with a canned reply."""
 
+from functools import partial
 from itertools import count
 
 import httpx2
@@ -7,6 +8,8 @@ import httpx2
 from benchmarks.timing import medians, report
 from labkit.messages import Definition, Request, ToolCall, Turn
 from labkit.mock import Mock
+from labkit.mock.simulator import simulate
+from tests.mock.test_simulator_properties import HOSTILE_UNITS, hostile_prompt
 from tests.test_providers import FORMATS
 
 # Tools, earlier rounds, and characters in each result.
@@ -53,3 +56,7 @@ def main():
             canned = httpx2.MockTransport(lambda _, reply=reply: httpx2.Response(200, json=reply))
             seconds, yardstick = medians(ours, sender(adapter, canned, size), rounds=7)
             report(f"{adapter.__name__}, {name}", seconds / 10, yardstick / 10)
+    for times in (5_000, 50_000):
+        jobs = [partial(simulate, hostile_prompt(unit, times)) for unit in HOSTILE_UNITS]
+        seconds = max(medians(*jobs, rounds=3))
+        report(f"the simulator, the worst of {times:,} repeats", seconds, seconds)

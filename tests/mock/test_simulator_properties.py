@@ -4,7 +4,6 @@ import json
 import os
 import subprocess
 import sys
-import time
 from copy import deepcopy
 
 import pytest
@@ -123,19 +122,28 @@ def test_a_recursive_schema_gets_a_finite_value():
     assert json.loads(reply.text) == {"name": "Oak", "left": None, "right": None}
 
 
-@pytest.mark.parametrize(
-    "unit", ["a", "1", "(", "[", "'a ", "1+", "a/", "a-", "1, ", "ship and ", "天"]
-)
-def test_hostile_text_is_read_quickly(unit):
+HOSTILE_UNITS = ["a", "1", "(", "[", "'a ", "1+", "a/", "a-", "1, ", "ship and ", "天"]
+
+
+def hostile_prompt(unit, times):
+    """Text that makes a careless pattern backtrack. The `calls` benchmark times it."""
     schema = closed({"city": {"type": "string", "pattern": "^(a+)+b$"}, "n": {"type": "number"}})
     messages = [
-        Message("user", "ship " + unit * 50_000),
+        Message("user", "ship " + unit * times),
         Message("assistant", calls=[Call("find")]),
-        Message("user", results=[Result("", unit * 50_000)]),
+        Message("user", results=[Result("", unit * times)]),
     ]
-    started = time.process_time()
-    simulate(Prompt(messages, [OfferedTool("ship", "", schema)]))
-    assert time.process_time() - started < 1
+    return Prompt(messages, [OfferedTool("ship", "", schema)])
+
+
+@pytest.mark.parametrize("unit", HOSTILE_UNITS)
+def test_only_the_start_of_a_hostile_text_is_read(unit):
+    long, longer = (simulate(hostile_prompt(unit, times)) for times in (50_000, 500_000))
+    assert long.text or long.calls
+    assert (long.text, [call.arguments for call in long.calls]) == (
+        longer.text,
+        [call.arguments for call in longer.calls],
+    )
 
 
 def test_the_hash_seed_changes_nothing():
