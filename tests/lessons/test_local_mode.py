@@ -1,4 +1,4 @@
-"""Every lesson on a real model. On two cores the large one needs about half an hour."""
+"""Every lesson on a real model. On two cores the large one needs about 20 minutes."""
 
 import os
 
