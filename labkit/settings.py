@@ -16,6 +16,7 @@ KEY_REMOVED = "[key removed]"
 
 chosen: dict[str, str] = {}  # What this program set with a call.
 _mock_only: list[None] = []  # One entry for each `mock_only` block that is open.
+_seen_from: list[Path] = []  # The same, for `as_seen_from`.
 
 
 class SettingError(Exception):
@@ -24,7 +25,7 @@ class SettingError(Exception):
 
 def env_file() -> Path | None:
     """The nearest `.env`, but none above a course folder and none of another user's."""
-    here = Path.cwd()
+    here = _seen_from[-1] if _seen_from else Path.cwd()
     for folder in (here, *here.parents):
         if (path := folder / ".env").is_file() and _is_ours(path):
             return path
@@ -32,6 +33,16 @@ def env_file() -> Path | None:
         if set(came_from) & {"notebooks", "exercises", "solutions"} or _is_course(folder):
             break
     return None
+
+
+@contextmanager
+def as_seen_from(folder: Path) -> Iterator[None]:
+    """Within this block, the search for `.env` starts in `folder`, and not in the current one."""
+    _seen_from.append(folder.resolve())
+    try:
+        yield
+    finally:
+        _seen_from.pop()
 
 
 def places(file: Path | None) -> Iterator[tuple[str, Mapping[str, str]]]:

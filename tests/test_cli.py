@@ -94,6 +94,14 @@ def test_doctor_reports_a_missing_key_and_never_prints_one(labkit, monkeypatch):
     assert "FIX  keys" not in result.output and "ok   mock" in result.output
 
 
+def test_doctor_beside_the_course_folder_reads_what_its_notebooks_read(labkit, monkeypatch):
+    monkeypatch.delenv("LABKIT_MODE", raising=False)
+    labkit("init")
+    write(Path("my-course/.env"), "OPENAI_API_KEY=sk-private")
+    write(Path(".env"), "ANTHROPIC_API_KEY=sk-private")
+    assert "Keys found: OPENAI_API_KEY." in labkit("doctor").output
+
+
 def test_the_wheel_carries_a_course_that_runs(tmp_path):
     build = [sys.executable, "-m", "build", "--wheel", "--no-isolation", "--outdir", tmp_path, ROOT]
     subprocess.run(build, check=True, capture_output=True)

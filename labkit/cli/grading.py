@@ -110,6 +110,8 @@ def grade(
     rows = done.all_rows
     statuses = Counter(row.status for row in rows)
     typer.echo(f"Notebooks: {', '.join(f'{n} {status}' for status, n in statuses.most_common())}.")
+    if statuses["unknown notebook"] and not options.course:
+        say("If the unknown ones are on a lesson of your own, run this again with --course FOLDER.")
     typer.echo(f"Isolation: {store.run.isolation}.")
     for one, other in done.book.people.questions:
         pair = f'"{one.who.name}={other.who.name}"'

@@ -49,6 +49,8 @@ def _update(folder: Path | None, source: Path | None, fetch: bool) -> Path:
             folder = work_folder(for_writing=True)
             source = source or release_for(folder)
         done = update(folder, source, fetch=fetch)
+    if source:
+        say(f"Following the class release in {source}.")
     say(f"The course is in {folder}: {len(done.added)} files added, {len(done.updated)} updated.")
     for line in done.lines():
         say(line)
@@ -122,11 +124,12 @@ def _notebooks(given: Path, mine: Path) -> list[Path]:
 def doctor() -> None:
     """Check the install, kernel, keys, model ids and sandbox, and say how to fix each."""
     from labkit.cli.doctor import examine
+    from labkit.learner.work_folder import notebook_settings
 
-    healthy = True
-    for finding in examine():
+    with notebook_settings():
+        findings = list(examine())
+    for finding in findings:
         typer.echo(f"{'FIX' if finding.advice else 'ok':<4} {finding.topic:<10} {finding.text}")
         if finding.advice:
             typer.echo(f"{'':<15} {finding.advice}")
-            healthy = False
-    raise typer.Exit(0 if healthy else 1)
+    raise typer.Exit(1 if any(finding.advice for finding in findings) else 0)

@@ -62,7 +62,7 @@ def shop(context: typer.Context) -> None:
     from importlib import import_module
 
     from labkit.checking.course import shipped
-    from labkit.learner.work_folder import work_folder
+    from labkit.learner.work_folder import notebook_settings, work_folder
 
     with explained():
         own = work_folder() / "notebooks"
@@ -70,7 +70,8 @@ def shop(context: typer.Context) -> None:
     sys.path.insert(0, str(own.resolve() if is_there else shipped() / "notebooks"))
     service = typer.Typer(add_completion=False, rich_markup_mode=None)
     service.command()(import_module("servers.shop_service.__main__").main)
-    service(context.args, prog_name="labkit shop")
+    with notebook_settings():
+        service(context.args, prog_name="labkit shop")
 
 
 def _script(path: Path) -> list["Reply"]:

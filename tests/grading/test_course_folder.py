@@ -90,3 +90,17 @@ def test_course_content_imports_nothing_private(part):
     """Learners and classes keep copies of it, which must still run after an upgrade."""
     sources = list((shipped() / part).rglob("*.py"))
     assert sources and [p for p in sources if "labkit._support" in p.read_text("utf-8")] == []
+
+
+@pytest.mark.parametrize("place", [".", "exercises"])
+@pytest.mark.parametrize("names", [[], ["90"]])
+def test_check_finds_the_exercises_of_an_instructors_folder(room, place, names):
+    assert "0 of 2 exercises passed" in labkit(room.root / place, "check", *names).output
+
+
+def test_grading_from_elsewhere_says_how_to_name_the_course(room):
+    elsewhere = room.root / "elsewhere"
+    write(elsewhere / "in/ada/work.ipynb", RIGHT)
+    grade = ["grade", "in", "--out", "out", *BEST_ISOLATION]
+    assert "--course FOLDER" in labkit(elsewhere, *grade).output
+    assert "1 graded" in labkit(elsewhere, *grade, "--course", room.root).output

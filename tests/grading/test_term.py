@@ -149,6 +149,18 @@ def test_an_update_leaves_a_notebook_that_an_author_builds_there(tmp_path):
     assert path.read_text("utf-8") == starter()
 
 
+def test_a_folder_that_was_made_before_the_release_follows_it(room):
+    home = room.root / "home"
+    home.mkdir()
+    labkit(home, "init")
+    path = next(home.glob("my-course/exercises/02*"))
+    answer(path, "next_move", mine := "def next_move(r): return 1")
+    labkit(room.root, "release", home / "class-repo", "--lesson", "90")
+    assert "Following the class release in class-repo" in labkit(home, "update").output
+    assert (home / "my-course" / EXERCISE).exists() and mine in sources(path)
+    assert "0 files added, 0 updated" in labkit(home, "update").output
+
+
 def test_work_in_two_folders_is_a_question(tmp_path):
     labkit(tmp_path, "init")
     labkit(tmp_path, "release", "class", "--lesson", "02")
