@@ -72,4 +72,4 @@ def main() -> None:
     while is_in_use(folder):
         time.sleep(2)
     (folder / "address.json").unlink(missing_ok=True)
-    os._exit(0)
+    me.kill()  # On Windows, even `os._exit` unloads llama.cpp, which can wait for ever on its threads.
