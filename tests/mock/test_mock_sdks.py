@@ -3,6 +3,8 @@
 import asyncio
 import inspect
 import json
+import threading
+import time
 from typing import get_args
 
 import anthropic
@@ -191,8 +193,12 @@ def test_the_simulator_fills_each_sdks_structured_output():
 @pytest.mark.parametrize("fault", [faults.rate_limit, faults.overloaded, faults.timeout])
 @pytest.mark.parametrize("api", ["messages", "chat", "interactions"])
 def test_an_sdk_retries_without_waiting(api, fault, monkeypatch):
-    waits = []
-    monkeypatch.setattr("time.sleep", waits.append)
+    waits, me, sleep = [], threading.get_ident(), time.sleep
+
+    def note(seconds):  # A thread that an earlier test left must go on sleeping.
+        (waits.append if threading.get_ident() == me else sleep)(seconds)
+
+    monkeypatch.setattr("time.sleep", note)
     mock = Mock(["Fine."], faults=[fault(times=2)])
     client = client_for(api, mock)
     create(api, client)
