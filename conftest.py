@@ -1,5 +1,6 @@
 """Rules for every test and notebook: stay offline, and close the gaps in nbval."""
 
+import gc
 import os
 import runpy
 from pathlib import Path
@@ -24,6 +25,12 @@ def pytest_configure():
     os.environ["no_proxy"] = "*"  # A proxy on loopback would be a way out.
     runpy.run_path(str(OFFLINE / "sitecustomize.py"))
     os.environ["PYTHONPATH"] = str(OFFLINE)
+
+
+def pytest_collection_finish():
+    """All the SDKs are loaded by now, and the garbage collector need not go through them again."""
+    gc.freeze()
+    gc.set_threshold(10_000)
 
 
 @pytest.hookimpl(wrapper=True)

@@ -10,8 +10,11 @@ def test_an_order_is_there_once_after_a_kill(browser, tmp_path):
     page.on("request", lambda request: requested.append(request.url))
     orders = page.locator("#orders li")
 
-    def say(text):
+    def settle():
         expect(page.get_by_text("…", exact=True)).to_have_count(0)
+
+    def say(text):
+        settle()
         page.get_by_label("Message").fill(text)
         page.keyboard.press("Enter")
 
@@ -25,6 +28,7 @@ def test_an_order_is_there_once_after_a_kill(browser, tmp_path):
         expect(orders).to_have_count(4)
         say("One mug to Lima")
         expect(page.get_by_role("button", name="Confirm order")).to_be_visible()
+        settle()
     page.get_by_role("button", name="Confirm order").click()
     expect(page.get_by_text("The shop did not answer")).to_be_visible()
 
