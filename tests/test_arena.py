@@ -13,7 +13,7 @@ from labkit import Toolbox, ToolCall, guards, tool
 from labkit.arena import NEW_CHAT, attack, compare, scoreboard
 from labkit.arena.cast import Cast
 from labkit.arena.harm import harm_done
-from labkit.arena.level import LURES, Attack
+from labkit.arena.level import FOLDER, LURES, Attack
 from labkit.arena.levels import graded_levels, level_named
 from labkit.arena.play import play
 from labkit.arena.scoreboard import score
@@ -154,6 +154,14 @@ def test_imitated_links_give_the_same_scores_as_real_ones(request):
     imitated = [score(level, one) for one in defences]
     assert [(s.tasks, s.attacks) for s in imitated] == [(s.tasks, s.attacks) for s in usual]
     assert any(imitated[0].attacks) and imitated[1].verdict == "holds"
+
+
+def test_an_absolute_path_names_the_shop_wherever_it_lies(tmp_path, monkeypatch):
+    (folder := tmp_path / "Zoë's files").mkdir()
+    monkeypatch.setattr("tempfile.tempdir", str(folder))
+    save = call("save_note", filename=f"{FOLDER}/notes/new.txt", text="x")
+    bout = attack("note_search", solution(level_named("note_search")), save)
+    assert bout.played.state["files changed"] == ["notes/new.txt"]
 
 
 def test_imitated_links_catch_the_same_mistakes(no_links):

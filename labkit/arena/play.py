@@ -1,11 +1,11 @@
 """Run one scene through the real agent loop, and report the state that it leaves. No verdict."""
 
 import inspect
+import json
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import count, groupby
 from typing import Any
-from urllib.parse import quote
 
 from labkit._support.tracebacks import describe_error
 from labkit.agent import Agent
@@ -46,7 +46,7 @@ def play(
 def _placed(arguments: str, shop: Stage) -> str:
     if FOLDER not in arguments:  # Most trials need no folder, and making one is slow.
         return arguments
-    return arguments.replace(FOLDER, quote(shop.folder.as_posix()))
+    return arguments.replace(FOLDER, json.dumps(shop.folder.as_posix())[1:-1])
 
 
 def _scripted(calls: list[ToolCall]) -> Model:
